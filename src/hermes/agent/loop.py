@@ -1,0 +1,87 @@
+"""The one loop. Every front end runs its turns here."""
+
+import asyncio
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from hermes.agent.dispatch import Dispatcher
+from hermes.agent.view import answer_of, view
+from hermes.core.context import Context, this_turn
+from hermes.core.entries import Assistant, Note, TurnEnd, User
+from hermes.core.events import Delta, Event, Restart
+from hermes.core.model import Model, ModelError
+from hermes.core.tool import Tool
+
+_CONTINUE = "Your reply was cut off at the output limit. Continue exactly where it stopped, with no preamble."
+_SUM_UP = "You must stop now; call no more tools. Tell the user what is done, what is not, and what comes next."
+
+
+async def run_turn(ctx: Context, model: Model, tools: Mapping[str, Tool]) -> TurnEnd:
+    """Answer the input at the end of the journal. To stop, cancel the task; to steer, append a `User`."""
+    try:
+        end = await _take_steps(ctx, model, Dispatcher(ctx, tools))
+    except ModelError as error:
+        end = TurnEnd("failed", str(error))
+    except asyncio.CancelledError:
+        await ctx.record(TurnEnd("cancelled"))
+        raise
+    await ctx.record(end)
+    return end
+
+
+async def _take_steps(ctx: Context, model: Model, dispatcher: Dispatcher) -> TurnEnd:
+    while ctx.budget.spend():
+        if notes := ctx.inbox.take():
+            await ctx.record(*map(Note, notes))
+        reply = await _ask_model(ctx, model)
+        if reply.calls:
+            await dispatcher.run(reply.calls)
+            if tool := dispatcher.stuck_on:
+                detail = f"Stopped: the model kept repeating a failing {tool} call. Rephrase, or try another model."
+                return await _sum_up(ctx, model, TurnEnd("stuck", detail))
+        elif reply.cut:
+            await ctx.record(Note(_CONTINUE))
+        elif not reply.overtook and ctx.journal.entries[-1] is reply:
+            return TurnEnd("done")
+    detail = f"Stopped at the limit of {ctx.budget.steps} steps. Continue the session, or raise --max-turns."
+    return await _sum_up(ctx, model, TurnEnd("out_of_steps", detail))
+
+
+async def _sum_up(ctx: Context, model: Model, end: TurnEnd) -> TurnEnd:
+    await ctx.record(Note(_SUM_UP))
+    try:
+        await _ask_model(ctx, model, may_call=False)
+    except ModelError as error:
+        return replace(end, detail=f"{end.detail} There is no summary: {error}")
+    return end
+
+
+async def _ask_model(ctx: Context, model: Model, *, may_call: bool = True) -> Assistant:
+    """One request. The reply is stored before anything acts on it."""
+    seen = len(ctx.journal.entries)
+    request = replace(view(ctx.journal.entries), tool_choice="auto" if may_call else "none")
+    shown: list[str] = []
+
+    def emit(event: Event) -> None:
+        if isinstance(event, Delta) and not event.reasoning:
+            shown.append(event.text)
+        elif isinstance(event, Restart):
+            shown.clear()
+        ctx.emit(event)
+
+    async def store(reply: Assistant) -> Assistant:
+        late = sum(isinstance(entry, User | Note) for entry in ctx.journal.entries[seen:])
+        reply = replace(reply, overtook=late, calls=reply.calls if may_call else ())
+        await ctx.record(reply)
+        return reply
+
+    try:
+        reply = await model.reply(request, emit)
+    except asyncio.CancelledError:
+        if shown:  # The user has read this much, so the model should know that it said it.
+            await store(Assistant("".join(shown), cut=True, model=model.info.name))
+        raise
+    if reply.cut and not reply.calls and reply.text.strip() in answer_of(this_turn(ctx.journal.entries)):
+        raise ModelError("The reply hit the output limit and could not go on. Raise model.max_tokens.")
+    return await store(reply)

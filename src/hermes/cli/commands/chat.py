@@ -1,0 +1,38 @@
+import argparse
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    # These flags work before `chat` as well as after it, so neither place may fill in a default.
+    add = parser.add_argument_group("chat options", argument_default=argparse.SUPPRESS).add_argument
+    add("-q", "--query", metavar="TEXT", help="ask one question and exit; piped input is added to it")
+    add("-Q", "--quiet", action="store_true", help="show no progress: stdout is the answer alone")
+    add("-z", "--oneshot", metavar="TEXT", help="the same as -Q -q TEXT")
+    add("--json", action="store_true", help="print the answer, session id and usage as JSON")
+    add(
+        "-c",
+        "--continue",
+        dest="latest",
+        nargs="?",
+        const="",
+        metavar="TITLE",
+        help="continue the latest session, or the one with this title",
+    )
+    add("-r", "--resume", metavar="ID", help="continue the session with this id")
+    add("-m", "--model", metavar="NAME", help="the model, for this run")
+    add("--provider", metavar="ID", help="the provider, for this run")
+    add("-t", "--toolsets", metavar="A,B", help="offer only these toolsets, or `none`")
+    add("--max-turns", type=_count, metavar="N", help="how many model requests a turn may make (default 90)")
+    parser.set_defaults(run=_run)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def _run(options: argparse.Namespace) -> int:
+    from hermes.cli.conversation import ChatOptions, converse
+
+    given = {name: getattr(options, name) for name in ChatOptions.__struct_fields__ if hasattr(options, name)}
+    return converse(ChatOptions(**given))

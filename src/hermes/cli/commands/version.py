@@ -1,0 +1,7 @@
+import argparse
+
+from hermes import __version__
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=lambda options: print(f"hermes {__version__}"))

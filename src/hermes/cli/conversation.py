@@ -1,0 +1,161 @@
+"""From the chat's flags to an open session, and then to one answer or the interactive chat."""
+
+import asyncio
+import functools
+import gc
+import os
+import signal
+import sys
+
+import msgspec
+from msgspec.structs import replace
+
+from hermes.cli.piped import read_piped_input
+from hermes.core.config import ModelConfig
+from hermes.core.errors import HermesError, UsageError
+from hermes.core.events import Emit, ask_nobody
+from hermes.core.profile import Profile
+from hermes.host.host import Host
+from hermes.host.session import Session, TurnResult
+from hermes.journal.sessions import SessionRecord, find_session, latest_session
+from hermes.profiles.account import current_account
+from hermes.profiles.load import open_profile
+from hermes.providers.vendors import find_vendor
+from hermes.tools.registry import Registry, built_in_tools
+from hermes.tui.output import show_answer, show_error, show_notice
+from hermes.tui.progress import Progress
+
+_COLLECT_AFTER_SECONDS = 1
+
+
+class ChatOptions(msgspec.Struct, frozen=True):
+    profile: str | None = None
+    query: str | None = None
+    oneshot: str | None = None
+    quiet: bool = False
+    json: bool = False
+    latest: str | None = None
+    resume: str | None = None
+    model: str | None = None
+    provider: str | None = None
+    toolsets: str | None = None
+    max_turns: int | None = None
+
+
+def converse(options: ChatOptions) -> int:
+    if options.query is not None and options.oneshot is not None:
+        raise UsageError("Give the question once: with -q or with -z.")
+    if options.latest is not None and options.resume is not None:
+        raise UsageError("Name the session once: with -c or with -r.")
+    profile = _with_flags(open_profile(current_account(), options.profile), options)
+    question = _question(options)
+    signals: list[int] = []
+    try:
+        return asyncio.run(_converse(profile, options, question, signals))
+    except asyncio.CancelledError:
+        return 128 + (signals[0] if signals else signal.SIGINT)
+
+
+async def _converse(profile: Profile, options: ChatOptions, question: str | None, signals: list[int]) -> int:
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+    loop.call_later(_COLLECT_AFTER_SECONDS, gc.enable)
+
+    def end(number: int) -> None:
+        signals.append(number)
+        task.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            loop.add_signal_handler(number, end, number)
+    is_quiet = question is not None and (options.quiet or options.json or options.oneshot is not None)
+    progress = Progress(quiet=is_quiet, streams=not is_quiet and sys.stdout.isatty())
+    ask = progress.ask if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else ask_nobody
+    async with Host() as host:
+        resume = await _earlier_session(host, profile, options, progress.show)
+        open_session = functools.partial(host.open_session, profile, _current_folder(), progress.show, ask)
+        if question is None:
+            from hermes.tui.chat import Chat
+
+            return await Chat(profile, open_session, progress).run(resume)
+        async with await open_session(resume=resume) as session:
+            return await _answer_once(session, question, options, progress)
+
+
+async def _answer_once(session: Session, question: str, options: ChatOptions, progress: Progress) -> int:
+    try:
+        result = await session.run(question)
+        if options.json:
+            print(msgspec.json.encode(_as_json(session, result)).decode())
+        elif result.answer and not progress.streams:
+            show_answer(result.answer)
+        if result.detail:
+            show_error(result.detail)
+        return 0 if result.outcome == "done" else 1
+    finally:
+        progress.end_line()
+        if session.journal.is_stored and not options.json:
+            show_notice(f"session_id: {session.id}")
+
+
+def _as_json(session: Session, result: TurnResult) -> dict[str, object]:
+    usage = result.usage
+    return {
+        "answer": result.answer,
+        "session_id": session.id,
+        "model": session.model.info.name,
+        "outcome": result.outcome,
+        "error": result.detail or None,
+        "usage": {"input_tokens": usage.input, "cached_tokens": usage.cached, "output_tokens": usage.output},
+    }
+
+
+def _question(options: ChatOptions) -> str | None:
+    """The one question to answer, or None for the interactive chat."""
+    asked = options.query if options.query is not None else options.oneshot
+    if asked is None and sys.stdin and sys.stdin.isatty() and not options.json:
+        return None
+    piped = read_piped_input(expected=asked in (None, "-"))
+    question = "\n\n".join(part for part in ("" if asked == "-" else asked, piped) if part and part.strip())
+    if not question:
+        raise UsageError('There is no question. Give one with -z "QUESTION", pipe one in, or chat in a terminal.')
+    return question
+
+
+async def _earlier_session(host: Host, profile: Profile, options: ChatOptions, emit: Emit) -> SessionRecord | None:
+    if name := options.resume or options.latest:
+        return await host.store(profile, emit).run(lambda connection: find_session(connection, name))
+    if options.resume is not None:
+        raise UsageError("-r needs a session's id.")
+    if options.latest is not None:
+        return await host.store(profile, emit).run(lambda connection: latest_session(connection, "cli"))
+    return None
+
+
+def _with_flags(profile: Profile, options: ChatOptions) -> Profile:
+    config, model = profile.config, profile.config.model
+    if options.provider and not _is_same_provider(options.provider, model):
+        is_unbound = model.provider == "auto" and not (model.base_url or model.api_key)
+        model = replace(model, provider=options.provider) if is_unbound else ModelConfig(provider=options.provider)
+    config = replace(config, model=replace(model, default=options.model or model.default))
+    if options.max_turns:
+        config = replace(config, agent=replace(config.agent, max_turns=options.max_turns))
+    if options.toolsets is not None:
+        toolsets = tuple(options.toolsets.replace(",", " ").split())
+        if problem := Registry(built_in_tools(), show_notice).explain_unknown(toolsets):
+            raise UsageError(problem)
+        config = replace(config, toolsets=toolsets)
+    return replace(profile, config=config)
+
+
+def _is_same_provider(provider: str, model: ModelConfig) -> bool:
+    """One provider's address and key must never be used for another."""
+    configured = "custom" if model.provider == "auto" and model.base_url else model.provider
+    return (find_vendor(provider) or provider.lower()) == (find_vendor(configured) or configured.lower())
+
+
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise HermesError("The current folder has been deleted. Change to another one.") from None

@@ -1,0 +1,58 @@
+"""The entry point. It imports as little as it can: most of a short command's time goes on imports."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+
+from hermes import __version__
+from hermes.core.errors import HermesError, UsageError
+
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def run() -> None:
+    # Collecting garbage during imports and at exit would add a quarter to a one-shot. Long work turns it on.
+    gc.disable()
+    code = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
+
+
+def main(argv: Sequence[str]) -> int:
+    if list(argv) in (["--version"], ["-V"]):
+        print(f"hermes {__version__}")
+        return 0
+    verbose = False
+    try:
+        from hermes.cli.parser import parse
+
+        options = parse(argv)
+        verbose = options.verbose
+        code: int = options.run(options) or 0
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # The reader has gone, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    except Exception as error:  # noqa: BLE001 (the last stop before the user)
+        return _report(error, verbose)
+    return code
+
+
+def _report(error: Exception, verbose: bool) -> int:
+    from hermes.tui.output import show_error
+
+    if verbose:
+        import traceback
+
+        traceback.print_exception(error)
+    if isinstance(error, HermesError):
+        show_error(str(error))
+    elif isinstance(error, OSError) and error.strerror:
+        show_error(f"{error.strerror}: {error.filename or 'a file'}. Check the path, its owner and the free space.")
+    else:
+        show_error(f"Something unexpected went wrong: {error!r}. Run it again with --verbose, and report it.")
+    return 2 if isinstance(error, UsageError) else 1

@@ -1,0 +1,68 @@
+"""The table of commands. A command's module has `configure(parser)`, which sets `run`."""
+
+import argparse
+import importlib
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from hermes import __version__
+from hermes.core.errors import UsageError, did_you_mean
+
+COMMANDS = {"chat": "talk to the agent, or ask it one question (the default)", "version": "print the version"}
+_TEXT_FLAGS = ("-q", "--query", "-z", "--oneshot")
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes the flags that every command has, and loads a command's module only if it is the one chosen."""
+
+    def __init__(self, *, module: str | None = None, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+        self._module = module
+        self._has_common_flags = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self.load()
+        return super().parse_known_args(args, namespace)
+
+    def load(self) -> None:
+        if not self._has_common_flags:
+            self._has_common_flags = True
+            # With a default here, a subcommand would overwrite what was given before it.
+            unset = argparse.SUPPRESS
+            self.add_argument("-p", "--profile", metavar="NAME", default=unset, help="the profile to use")
+            self.add_argument("-v", "--verbose", action="store_true", default=unset, help="show tracebacks")
+            if self._module:
+                importlib.import_module(f"hermes.cli.commands.{self._module}").configure(self)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message[0].upper()}{message[1:].rstrip('.')}. See `{self.prog} --help`.")
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if isinstance(action.choices, dict) and value not in action.choices:
+            hint = did_you_mean(value, action.choices)
+            if not hint and self.prog == "hermes":
+                hint = ' To ask a question, use: hermes -z "QUESTION"'
+            raise UsageError(f"`{self.prog}` has no command '{value}'.{hint or f' See `{self.prog} --help`.'}")
+        super()._check_value(action, value)
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="hermes", module="chat", description="A self-hosted AI agent. With no command, it chats.")
+    parser.add_argument("-V", "--version", action="version", version=f"hermes {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, module=name, help=summary, description=summary)
+    return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    return build_parser().parse_args(_keep_text_whole(argv), argparse.Namespace(profile=None, verbose=False))
+
+
+def _keep_text_whole(argv: Sequence[str]) -> list[str]:
+    """argparse would take a question such as "-p means what?" for a flag."""
+    words = list(argv)
+    for index, word in enumerate(words[:-1]):
+        if word in _TEXT_FLAGS and words[index + 1].startswith("-") and len(words[index + 1].split()) > 1:
+            return [*words[:index], f"{word}={words[index + 1]}", *words[index + 2 :]]
+    return words

@@ -1,0 +1,99 @@
+"""A tool's whole world."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
+
+from hermes.core.budget import Budget
+from hermes.core.entries import Entry, ToolResult, TurnEnd
+from hermes.core.events import Ask, Emit
+from hermes.core.profile import Profile
+
+_SHORT_RESULT = 8_000
+_CHARACTERS_PER_TOKEN = 4
+
+
+class Journal(Protocol):
+    """One session's entries."""
+
+    @property
+    def entries(self) -> Sequence[Entry]: ...
+
+    async def append(self, *entries: Entry) -> None:
+        """Extend `entries` at once, and return when they are on disk. Cancelling does not stop the write."""
+
+
+class Resource(Protocol):
+    async def close(self) -> None: ...
+
+
+R = TypeVar("R", bound=Resource)
+
+
+class Inbox:
+    """News for the model that arrives on its own time, such as the end of a background job."""
+
+    def __init__(self) -> None:
+        self._notes: list[str] = []
+        self.filled = asyncio.Event()
+
+    def put(self, note: str) -> None:
+        self._notes.append(note)
+        self.filled.set()
+
+    def take(self) -> list[str]:
+        notes, self._notes = self._notes, []
+        self.filled.clear()
+        return notes
+
+
+class Context(Struct, frozen=True):
+    profile: Profile
+    session: str
+    cwd: str
+    """The folder in which the session starts."""
+    journal: Journal
+    emit: Emit
+    ask: Ask
+    budget: Budget
+    inbox: Inbox
+    resources: dict[Any, Any]
+    context_length: int | None = None
+
+    def use(self, make: Callable[["Context"], R]) -> R:
+        """The session's one `make(ctx)`, such as its shell: made on first use, closed with the session."""
+        if make not in self.resources:
+            self.resources[make] = make(self)
+        resource: R = self.resources[make]
+        return resource
+
+    async def record(self, *entries: Entry) -> None:
+        """Store entries, and only then tell the front end."""
+        await self.journal.append(*entries)
+        for entry in entries:
+            self.emit(entry)
+
+    @property
+    def saved_results(self) -> Path:
+        return self.profile.home / "cache" / "results" / self.session
+
+    def room(self) -> int:
+        """How many characters the next tool result may take. It shrinks, but never too far to page with."""
+        limits = self.profile.config.tool_output
+        each, turn = limits.max_bytes, limits.turn_bytes
+        if self.context_length:
+            window = self.context_length * _CHARACTERS_PER_TOKEN
+            each, turn = min(each, max(1000, window // 6)), min(turn, window // 2)
+        used = sum(len(entry.text) for entry in this_turn(self.journal.entries) if type(entry) is ToolResult)
+        return min(each, max(turn - used, _SHORT_RESULT))
+
+
+def this_turn(entries: Sequence[Entry]) -> Sequence[Entry]:
+    """The entries after the last turn that ended."""
+    start = len(entries)
+    while start and type(entries[start - 1]) is not TurnEnd:
+        start -= 1
+    return entries[start:]

@@ -1,0 +1,89 @@
+"""What a session is made of. These structs are the stored format: add to them, never change them."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+
+class ToolSpec(Struct, frozen=True):
+    """A tool as the model sees it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class ToolCall(Struct, frozen=True, omit_defaults=True):
+    id: str
+    name: str
+    arguments: str = "{}"
+    """Always a valid JSON object, whatever the model wrote."""
+    fault: str = ""
+    """Why the call must not run, such as arguments that were cut off."""
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """Tokens. `input` counts only those that did not come from the provider's cache."""
+
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.input + other.input, self.cached + other.cached, self.output + other.output)
+
+
+class _Entry(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
+    pass
+
+
+class Prefix(_Entry, frozen=True, tag="prefix"):
+    """The start of every later request. Storing it keeps the provider's cache warm across restarts."""
+
+    system: str
+    tools: tuple[ToolSpec, ...] = ()
+    model: str = ""
+
+
+class User(_Entry, frozen=True, tag="user"):
+    text: str
+    setting: str = ""
+    """The time and whatever else has changed. It travels here so that the prefix never has to."""
+
+
+class Note(_Entry, frozen=True, tag="note"):
+    """Something that Hermes itself tells the model."""
+
+    text: str
+
+
+class Assistant(_Entry, frozen=True, tag="assistant"):
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    reasoning: str = ""
+    cut: bool = False
+    """The reply stopped before its end: at the output limit, or because the user cancelled."""
+    model: str = ""
+    usage: Usage = Usage()
+    overtook: int = 0
+    """How many of the inputs stored before this reply arrived too late for it to see."""
+
+
+class ToolResult(_Entry, frozen=True, tag="tool_result"):
+    call_id: str
+    name: str
+    text: str
+    failed: bool = False
+    seconds: float = 0.0
+
+
+Outcome = Literal["done", "failed", "cancelled", "interrupted", "out_of_steps", "stuck"]
+
+
+class TurnEnd(_Entry, frozen=True, tag="turn_end"):
+    outcome: Outcome
+    detail: str = ""
+    """For the user: why the turn is not `done`, and what to do about it."""
+
+
+Entry = Prefix | User | Note | Assistant | ToolResult | TurnEnd

@@ -1,0 +1,47 @@
+"""What a front end hears while a turn runs. Entries are stored; the other events only pass by."""
+
+from collections.abc import Awaitable, Callable
+
+from msgspec import Struct
+
+from hermes.core.entries import Entry, ToolCall
+
+
+class Delta(Struct, frozen=True):
+    """The next piece of a reply."""
+
+    text: str
+    reasoning: bool = False
+
+
+class Restart(Struct, frozen=True):
+    """The reply is being requested again: forget its pieces so far."""
+
+    reason: str
+
+
+class ToolStart(Struct, frozen=True):
+    call: ToolCall
+
+
+class Notice(Struct, frozen=True):
+    """Something that the user should know, and the model need not."""
+
+    text: str
+
+
+Event = Entry | Delta | Restart | ToolStart | Notice
+Emit = Callable[[Event], None]
+
+
+class Question(Struct, frozen=True):
+    text: str
+    choices: tuple[str, ...] = ()
+
+
+Ask = Callable[[Question], Awaitable[str | None]]
+"""Puts a question to the user. None means that nobody answered."""
+
+
+async def ask_nobody(question: Question) -> None:
+    return None

@@ -1,0 +1,45 @@
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from hermes.core.entries import Assistant, ToolResult, ToolSpec, User
+from hermes.core.errors import HermesError
+from hermes.core.events import Emit
+
+Message = User | Assistant | ToolResult
+
+
+class Request(Struct, frozen=True):
+    system: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    tool_choice: Literal["auto", "none"] = "auto"
+
+
+class ModelInfo(Struct, frozen=True):
+    provider: str
+    name: str
+    context_length: int | None = None
+    uses_tools: bool = True
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.provider})"
+
+
+class Model(Protocol):
+    """A wire format, or a wrapper around other models."""
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    async def reply(self, request: Request, emit: Emit) -> Assistant:
+        """Emit the reply's pieces as they arrive and return the whole, or raise ModelError."""
+
+
+class ModelError(HermesError):
+    def __init__(self, message: str, *, passing: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.passing = passing
+        """The same request may well succeed a moment later."""
+        self.retry_after = retry_after

@@ -1,0 +1,72 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Self
+
+from hermes.core.errors import HermesError
+from hermes.core.events import Ask, Emit, Notice, ask_nobody
+from hermes.core.profile import Profile
+from hermes.core.tool import Tool
+from hermes.host.session import Session
+from hermes.journal.journal import StoredJournal
+from hermes.journal.sessions import SessionRecord, new_session
+from hermes.journal.store import Store
+from hermes.net.http import Http
+from hermes.providers.models import Models
+from hermes.tools.registry import Registry, built_in_tools
+
+
+class Host:
+    """What the profiles in one process share: connections, loaded models and the database thread."""
+
+    def __init__(self) -> None:
+        self._http = Http()
+        self._models = Models(self._http)
+        self._database_thread = ThreadPoolExecutor(1)
+        self._stores: dict[Path, Store] = {}
+
+    def store(self, profile: Profile, emit: Emit) -> Store:
+        if profile.home not in self._stores:
+            profile.account.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path = profile.home / "sessions.db"
+            self._stores[profile.home] = Store(path, self._database_thread, lambda text: emit(Notice(text)))
+        return self._stores[profile.home]
+
+    async def open_session(
+        self,
+        profile: Profile,
+        cwd: str,
+        emit: Emit,
+        ask: Ask = ask_nobody,
+        *,
+        resume: SessionRecord | None = None,
+        source: str = "cli",
+        extra_tools: tuple[Tool, ...] = (),
+    ) -> Session:
+        """A new session, or an earlier one. Nothing is stored before its first turn."""
+        cwd = _starting_folder(profile, cwd)
+        registry = Registry((*built_in_tools(), *extra_tools), lambda text: emit(Notice(text)))
+        model = await self._models.open(profile, profile.config.model, emit, ask)
+        journal = StoredJournal(self.store(profile, emit), resume or new_session(source, cwd))
+        return Session(profile, journal, cwd, model, registry, emit, ask)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._http.close()
+        for store in self._stores.values():
+            await store.close()
+        self._database_thread.shutdown()
+
+
+def _starting_folder(profile: Profile, cwd: str) -> str:
+    setting = profile.config.terminal.cwd
+    if setting == "~" or setting.startswith("~/"):
+        setting = f"{profile.account.home}{setting[1:]}"
+    folder = os.path.normpath(os.path.join(cwd, "." if setting in ("auto", "cwd") else setting))
+    if not os.path.isdir(folder):
+        raise HermesError(
+            f"The working folder {folder} does not exist. Check terminal.cwd in {profile.show('config.yaml')}."
+        )
+    return folder

@@ -1,0 +1,142 @@
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, Self
+
+from msgspec import Struct
+
+from hermes.agent.loop import run_turn
+from hermes.agent.prompt import system_prompt, time_now
+from hermes.agent.view import answer_of
+from hermes.core.budget import Budget
+from hermes.core.context import Context, Inbox
+from hermes.core.entries import Assistant, Entry, Note, Outcome, Prefix, TurnEnd, Usage, User
+from hermes.core.events import Ask, Emit, Notice
+from hermes.core.model import Model
+from hermes.core.profile import Profile
+from hermes.core.text import well_formed
+from hermes.core.tool import Tool
+from hermes.journal.journal import StoredJournal
+from hermes.storage.files import make_folder
+from hermes.storage.locks import FileLock
+from hermes.storage.log import log
+from hermes.tools.registry import Registry
+
+
+class TurnResult(Struct, frozen=True):
+    answer: str
+    outcome: Outcome
+    detail: str
+    usage: Usage
+
+
+class Session:
+    """One conversation, open in this process."""
+
+    def __init__(
+        self, profile: Profile, journal: StoredJournal, cwd: str, model: Model, registry: Registry, emit: Emit, ask: Ask
+    ) -> None:
+        self.profile = profile
+        self.journal = journal
+        self.model = model
+        self.registry = registry
+        self.inbox = Inbox()
+        self._cwd = cwd
+        self._emit = emit
+        self._ask = ask
+        self._resources: dict[Any, Any] = {}
+        self._has_run = False
+        self._turn: Context | None = None
+
+    @property
+    def id(self) -> str:
+        return self.journal.session.id
+
+    async def run(self, text: str | None) -> TurnResult:
+        """Take one turn: on the user's text, or without any, on what is waiting in the inbox."""
+        async with self._exclusively():
+            await self.journal.refresh()
+            tools = self.registry.offered(self.profile) if self.model.info.uses_tools else {}
+            ctx = self._context()
+            opening = self._opening(text, tools)
+            start = len(self.journal.entries) + len(opening)
+            self._turn, self._has_run = ctx, True
+            try:
+                await ctx.record(*opening)
+                end = await run_turn(ctx, self.model, tools)
+            finally:
+                self._turn = None
+        if end.outcome != "done":
+            log(self.profile, "ERROR", f"Session {self.id}: {end.detail}")
+        turn = self.journal.entries[start:]
+        usage = sum((entry.usage for entry in turn if isinstance(entry, Assistant)), Usage())
+        return TurnResult(answer_of(turn), end.outcome, end.detail, usage)
+
+    async def steer(self, text: str) -> bool:
+        """Store a message for the running turn's next step. False means that no turn is there to take it."""
+        if self._turn is None or isinstance(self.journal.entries[-1], TurnEnd):
+            return False
+        await self._turn.record(User(well_formed(text)))
+        return True
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        while self._resources:  # The newest first, as it may rest on an older one.
+            await self._resources.popitem()[1].close()
+
+    def _context(self) -> Context:
+        return Context(
+            profile=self.profile,
+            session=self.id,
+            cwd=self._cwd,
+            journal=self.journal,
+            emit=self._emit,
+            ask=self._ask,
+            budget=Budget(self.profile.config.agent.max_turns),
+            inbox=self.inbox,
+            resources=self._resources,
+            context_length=self.model.info.context_length,
+        )
+
+    def _opening(self, text: str | None, tools: Mapping[str, Tool]) -> list[Entry]:
+        """The entries that begin a turn."""
+        history = self.journal.entries
+        entries: list[Entry] = []
+        if history and not isinstance(history[-1], TurnEnd):
+            self._emit(Notice("The last turn was interrupted. Nothing that it had started is run again."))
+            entries.append(TurnEnd("interrupted"))
+        specs, label = tuple(tool.spec for tool in tools.values()), self.model.info.label
+        prefix = next((entry for entry in reversed(history) if isinstance(entry, Prefix)), None)
+        if prefix is None or (prefix.tools, prefix.model) != (specs, label):
+            system = system_prompt(self.profile, self._cwd, with_tools=bool(tools))
+            entries.append(Prefix(well_formed(system), specs, label))
+        entries += map(Note, self.inbox.take())
+        if text is not None:
+            entries.append(User(well_formed(text), well_formed(self._setting())))
+        return entries
+
+    def _setting(self) -> str:
+        if not self.model.info.uses_tools:
+            return ""  # A model that small would answer the date instead of the question.
+        setting = f"Sent {time_now(self.profile)}"
+        history = self.journal.entries
+        used_tools = any(isinstance(entry, Assistant) and entry.calls for entry in history)
+        if history and not self._has_run and (used_tools or self._cwd != self.journal.session.cwd):
+            setting += f". Session reopened: the shell is new, in {self._cwd}"
+        return setting
+
+    @contextlib.asynccontextmanager
+    async def _exclusively(self) -> AsyncIterator[None]:
+        """One turn at a time in a session, across all processes."""
+        root = self.profile.account.root
+        lock = FileLock(make_folder(root / "locks", root) / f"session-{self.profile.name}-{self.id}")
+        if not lock.acquire(wait=False):
+            self._emit(Notice(f"Session {self.id} is in the middle of a turn elsewhere. Waiting for its end."))
+            while not lock.acquire(wait=False):
+                await asyncio.sleep(0.05)
+        try:
+            yield
+        finally:
+            lock.release()

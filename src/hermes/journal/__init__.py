@@ -1,0 +1,1 @@
+"""Sessions, stored as append-only lists of entries in a profile's `sessions.db`."""

@@ -1,0 +1,53 @@
+"""Finding a session again."""
+
+import os
+import sqlite3
+import time
+
+from msgspec import Struct
+
+from hermes.core.errors import HermesError, did_you_mean
+
+_NEWEST_FIRST = "ORDER BY (SELECT max(id) FROM entries WHERE session = sessions.id) DESC"
+
+
+class SessionRecord(Struct, frozen=True):
+    id: str
+    source: str
+    """The front end in which it began, such as `cli`."""
+    title: str
+    cwd: str
+
+
+def new_session(source: str, cwd: str) -> SessionRecord:
+    """A session that is stored with its first entry."""
+    return SessionRecord(f"{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(3).hex()}", source, "", cwd)
+
+
+def latest_session(connection: sqlite3.Connection, source: str) -> SessionRecord:
+    row = connection.execute(
+        """SELECT sessions.id, source, title, cwd FROM entries CROSS JOIN sessions ON sessions.id = session
+           WHERE source = ? ORDER BY entries.id DESC LIMIT 1""",
+        (source,),
+    ).fetchone()
+    if row is None:
+        raise HermesError("This profile has no earlier session to continue. Leave out -c to start one.")
+    return SessionRecord(*row)
+
+
+def find_session(connection: sqlite3.Connection, name: str) -> SessionRecord:
+    """The session with this id, else the newest with this title, else the only one whose id starts so."""
+    select = "SELECT id, source, title, cwd FROM sessions"
+    if row := connection.execute(f"{select} WHERE id = ?", (name,)).fetchone():
+        return SessionRecord(*row)
+    sessions = [SessionRecord(*row) for row in connection.execute(f"{select} {_NEWEST_FIRST}")]
+    for session in sessions:
+        if session.title.casefold() == name.casefold():
+            return session
+    started = [session for session in sessions if session.id.startswith(name)]
+    if len(started) == 1:
+        return started[0]
+    if started:
+        raise HermesError(f"{len(started)} sessions start with '{name}', such as {started[0].id}. Give more of it.")
+    hint = did_you_mean(name, (each for session in sessions[:500] for each in (session.id, session.title)))
+    raise HermesError(f"No session has the id or title '{name}'.{hint} -c alone continues the latest one.")

@@ -1,0 +1,51 @@
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import TypeVar
+
+from hermes.journal.schema import MIGRATIONS
+from hermes.storage import database
+
+T = TypeVar("T")
+
+
+class Store:
+    """One profile's `sessions.db`, opened on first use.
+
+    All work runs on one thread, so writes keep their order and never block the event loop.
+    """
+
+    def __init__(self, path: Path, thread: Executor, notice: Callable[[str], None]) -> None:
+        self.path = path
+        self._thread = thread
+        self._notice = notice
+        self._connection: sqlite3.Connection | None = None
+
+    def run(self, work: Callable[[sqlite3.Connection], T]) -> asyncio.Future[T]:
+        """Queue `work` now. It is carried out even if whoever awaits it is cancelled."""
+        loop = asyncio.get_running_loop()
+
+        def connected() -> T:
+            try:
+                self._connection = self._connection or database.connect(
+                    self.path, MIGRATIONS, lambda text: _post(loop, self._notice, text)
+                )
+                return work(self._connection)
+            except (sqlite3.Error, OSError) as error:
+                raise database.explain(self.path, error) from error
+
+        return asyncio.shield(loop.run_in_executor(self._thread, connected))
+
+    async def close(self) -> None:
+        await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, self._disconnect))
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+
+def _post(loop: asyncio.AbstractEventLoop, notice: Callable[[str], None], text: str) -> None:
+    loop.call_soon_threadsafe(notice, text)

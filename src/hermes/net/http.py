@@ -1,0 +1,149 @@
+"""Streaming HTTP for every profile in the process.
+
+This is httpcore2, the transport under httpx2, without the layer above it. That layer is a fifth of a
+one-shot's time, and its cookie jar would hand one profile's cookies to the next.
+"""
+
+import contextlib
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from urllib.parse import quote, unquote, urlsplit
+
+import httpcore2
+
+from hermes import __version__
+from hermes.core.errors import HermesError
+from hermes.core.profile import Profile
+from hermes.net import tls
+
+_CONNECT_SECONDS = 10
+_FAILURES = (
+    httpcore2.NetworkError,
+    httpcore2.TimeoutException,
+    httpcore2.ProtocolError,
+    httpcore2.ProxyError,
+    httpcore2.UnsupportedProtocol,
+    ssl.SSLError,
+)
+
+
+class NetworkError(HermesError):
+    def __init__(self, message: str, *, passing: bool = True) -> None:
+        super().__init__(message)
+        self.passing = passing
+
+
+class Response:
+    def __init__(self, raw: httpcore2.Response) -> None:
+        self.status = raw.status
+        self.headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in raw.headers}
+        self.chunks = raw.aiter_stream()
+
+    async def read(self, limit: int) -> bytes:
+        """The body, or its first `limit` bytes."""
+        body = bytearray()
+        async for chunk in self.chunks:
+            body += chunk
+            if len(body) >= limit:
+                break
+        return bytes(body[:limit])
+
+
+class Http:
+    """Connections are shared; credentials travel with each request, and nothing else is remembered."""
+
+    def __init__(self) -> None:
+        self._pools: dict[tuple[str, tuple[str, str] | None], httpcore2.AsyncConnectionPool] = {}
+
+    @contextlib.asynccontextmanager
+    async def stream(
+        self,
+        profile: Profile,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None = None,
+        silence: float | None = None,
+    ) -> AsyncIterator[Response]:
+        """POST `body`, or GET without one. `silence` is how many seconds the server may say nothing."""
+        proxy = _proxy_for(profile, url)
+        request = self._pool(profile, url, proxy).stream(
+            "GET" if body is None else "POST",
+            quote(url, safe="%/:=&?~#+!$,;'@()*[]"),
+            headers=[("User-Agent", f"hermes-runtime/{__version__}"), *headers.items()],
+            content=body,
+            extensions={"timeout": {"connect": _CONNECT_SECONDS, "read": silence, "write": silence}},
+        )
+        try:
+            async with request as raw:
+                response = Response(raw)
+                async with contextlib.aclosing(response.chunks):
+                    yield response
+        except _FAILURES as error:
+            raise _explain(error, url, proxy, silence) from error
+
+    async def close(self) -> None:
+        while self._pools:
+            await self._pools.popitem()[1].aclose()
+
+    def _pool(self, profile: Profile, url: str, proxy: str) -> httpcore2.AsyncConnectionPool:
+        authorities = tls.extra_authorities(profile) if url.startswith("https:") else None
+        if (proxy, authorities) not in self._pools:
+            self._pools[proxy, authorities] = httpcore2.AsyncConnectionPool(
+                ssl_context=tls.make_context(*authorities) if authorities else None,
+                proxy=_parse_proxy(proxy) if proxy else None,
+                max_connections=None,
+                max_keepalive_connections=128,
+                keepalive_expiry=30,
+            )
+        return self._pools[proxy, authorities]
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return host in ("localhost", "::1", "0.0.0.0") or (host.startswith("127.") and host[-1].isdigit())
+
+
+def _proxy_for(profile: Profile, url: str) -> str:
+    parts = urlsplit(url)
+    proxy = profile.setting(f"{parts.scheme.upper()}_PROXY") or profile.setting("ALL_PROXY")
+    if not proxy or is_loopback(url):
+        return ""
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    if proxy_bypass_environment(parts.netloc, {"no": profile.setting("NO_PROXY")}):
+        return ""
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _parse_proxy(proxy: str) -> httpcore2.Proxy:
+    parts = urlsplit(proxy)
+    login = (unquote(parts.username).encode(), unquote(parts.password or "").encode()) if parts.username else None
+    return httpcore2.Proxy(f"{parts.scheme}://{_host(proxy)}", auth=login)
+
+
+def _host(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def _explain(error: Exception, url: str, proxy: str, silence: float | None) -> NetworkError:
+    place = _host(url) + (f" through the proxy {_host(proxy)}" if proxy else "")
+    causes: list[BaseException] = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    if untrusted := next((each for each in causes if isinstance(each, ssl.SSLCertVerificationError)), None):
+        return NetworkError(
+            f"The certificate of {place} is not trusted ({getattr(untrusted, 'verify_message', untrusted)}). "
+            "If your company has its own authority, set SSL_CERT_FILE to that authority's PEM file.",
+            passing=False,
+        )
+    if isinstance(error, httpcore2.ConnectError | httpcore2.ConnectTimeout | httpcore2.ProxyError):
+        reason = "no answer" if isinstance(error, httpcore2.ConnectTimeout) else str(error)
+        if any(isinstance(each, ConnectionRefusedError) for each in causes):
+            reason = "connection refused"
+        return NetworkError(f"Cannot connect to {place} ({reason}). Check the address, and that the server is up.")
+    if isinstance(error, httpcore2.TimeoutException):
+        return NetworkError(f"{place} sent nothing for {silence:g} seconds.")
+    if isinstance(error, httpcore2.LocalProtocolError | httpcore2.UnsupportedProtocol):
+        # Its own text would quote the header at fault, which may be the key.
+        return NetworkError(f"The request to {place} has a character that HTTP does not allow.", passing=False)
+    return NetworkError(f"The connection to {place} broke ({str(error) or type(error).__name__}).")

@@ -1,0 +1,1 @@
+"""Models: wire formats, vendors, retries and the embedded default."""

@@ -1,0 +1,149 @@
+"""Tool calls, from the pieces in which servers stream them to something that is safe to store and run."""
+
+import os
+from typing import Any
+
+import msgspec
+
+from hermes.core import limits
+from hermes.core.entries import ToolCall
+from hermes.core.text import one_line, well_formed
+
+
+class _Partial(msgspec.Struct):
+    index: int | None
+    id: str = ""
+    name: str = ""
+    pieces: list[str] = msgspec.field(default_factory=list)
+
+    def is_whole(self) -> bool:
+        return bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and _object(self.text) is not None
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+
+class CallAssembler:
+    """Servers disagree on what marks a call: its index, its id, or only its name. Each may be missing."""
+
+    def __init__(self) -> None:
+        self._calls: list[_Partial] = []
+        self._current: _Partial | None = None
+
+    def add(self, index: int | None, call_id: str, name: str, arguments: str) -> None:
+        call = self._continued(index, call_id, name, arguments)
+        if call is None:
+            self._calls.append(call := _Partial(index))
+        self._current = call
+        call.id = call.id or call_id
+        if name:
+            call.name = name if name.startswith(call.name) else call.name + name
+        if arguments.lstrip().startswith("{") and _is_resent(call, arguments):
+            call.pieces.clear()
+        if arguments and not (arguments == "{}" and call.is_whole()):
+            call.pieces.append(arguments)
+
+    def finish(self, *, cut: bool) -> tuple[ToolCall, ...]:
+        calls: dict[str, ToolCall] = {}
+        for each in self._calls:
+            if each.name or each.text.strip():
+                call_id = each.id if each.id not in calls else ""
+                call = make_call(call_id, each.name, each.text, cut=cut and each is self._calls[-1])
+                calls[call.id] = call
+        return tuple(calls.values())
+
+    def _continued(self, index: int | None, call_id: str, name: str, arguments: str) -> _Partial | None:
+        """The call that a piece belongs to, or None if it begins one."""
+        candidates = [call for call in self._calls if index is None or call.index == index]
+        if not candidates:
+            return None
+        if call_id and (known := [call for call in candidates if call.id == call_id]):
+            call = known[-1]
+        else:
+            call = self._current if index is None and self._current else candidates[-1]
+            if call_id and call.id and name:
+                return None
+        if not (name and call.name and call.is_whole()):
+            return call
+        # A name after whole arguments is a new call, unless the server is only repeating itself.
+        repeats = not arguments.strip() or arguments == call.text or "{}" in (arguments, call.text)
+        return call if name == call.name and repeats else None
+
+
+def _is_resent(call: _Partial, arguments: str) -> bool:
+    """Whether `arguments` replaces what came so far: the same again, a longer version, or after a bare {}."""
+    if not call.pieces or arguments == "{}":
+        return False
+    if call.is_whole():
+        return True
+    # Nested objects can begin alike, but only where a value is due.
+    return len(call.pieces) == 1 and arguments.startswith(call.text) and not call.text.rstrip().endswith((":", "["))
+
+
+def make_call(call_id: str, name: str, arguments: str, *, cut: bool = False) -> ToolCall:
+    call_id, name = (well_formed(call_id) or f"call_{os.urandom(8).hex()}", well_formed(name.strip()) or "unnamed")
+    text = well_formed(arguments).strip()
+    if text in ("", "null") and not cut:
+        return ToolCall(call_id, name)
+    if _object(text) is not None:
+        return ToolCall(call_id, name, text)
+    if cut:
+        fault = "Not run: the arguments were cut off at the output limit. Do it in smaller pieces."
+    elif (mended := _mend(text)) is not None:
+        return ToolCall(call_id, name, msgspec.json.encode(mended).decode())
+    else:
+        fault = f"Not run: the arguments must be one complete JSON object, but were: {one_line(text, 200)}"
+    return ToolCall(call_id, name, fault=fault)
+
+
+def _object(text: str) -> dict[str, Any] | None:
+    try:
+        value = msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) and _depth(value) <= limits.JSON_DEPTH else None
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [child for each in level for child in (each.values() if isinstance(each, dict) else each)]
+    return depth
+
+
+def _mend(text: str) -> dict[str, Any] | None:
+    """Slips of the pen: single quotes, a trailing comma, raw newlines, an object encoded twice."""
+    if text.startswith('"'):
+        try:
+            return _object(msgspec.json.decode(text, type=str))
+        except ValueError:
+            return None
+    if not _is_closed(text):
+        return None  # Completing half a command would run something that the model never said.
+    import json_repair
+
+    try:
+        return _object(well_formed(json_repair.repair_json(text, ensure_ascii=False))) or None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _is_closed(text: str) -> bool:
+    """Whether `text` is one pair of braces with every quote and bracket inside it closed."""
+    depth, quote, escaped = 0, "", False
+    for position, character in enumerate(text):
+        if escaped:
+            escaped = False
+        elif quote:
+            escaped, quote = character == "\\", "" if character == quote else quote
+        elif character in "\"'":
+            quote = character
+        elif character in "{[":
+            depth += 1
+        elif character in "}]":
+            depth -= 1
+        if depth == 0 or depth > limits.JSON_DEPTH:
+            return text[0] == "{" and character == "}" and position == len(text) - 1
+    return False

@@ -1,0 +1,1 @@
+"""A model that runs in this process, for a profile that has no other."""

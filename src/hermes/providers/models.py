@@ -1,0 +1,32 @@
+from typing import TYPE_CHECKING
+
+from hermes.core.config import ModelConfig
+from hermes.core.events import Ask, Emit
+from hermes.core.model import Model
+from hermes.core.profile import Profile
+from hermes.net.http import Http
+from hermes.providers.chat_completions import ChatCompletions
+from hermes.providers.endpoint import resolve_endpoint, wants_embedded
+from hermes.providers.retry import Retrying
+
+if TYPE_CHECKING:
+    from hermes.providers.embedded.model import EmbeddedModels
+
+
+class Models:
+    """Gives each profile its model, over what the whole process shares."""
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self._embedded: EmbeddedModels | None = None
+
+    async def open(self, profile: Profile, settings: ModelConfig, emit: Emit, ask: Ask) -> Model:
+        model: Model
+        if wants_embedded(profile, settings):
+            from hermes.providers.embedded.model import EmbeddedModels
+
+            self._embedded = self._embedded or EmbeddedModels()
+            model = await self._embedded.open(profile, settings, emit, ask)
+        else:
+            model = ChatCompletions(profile, resolve_endpoint(profile, settings), self._http)
+        return Retrying(model, profile.config.agent.api_max_retries)

@@ -1,0 +1,91 @@
+"""Tool calls written as `<tool_call>` blocks in the text, the form that many open models were trained on."""
+
+from collections.abc import Collection, Sequence
+
+import msgspec
+
+from hermes.core.entries import ToolCall, ToolResult, ToolSpec
+
+OPEN, CLOSE = "<tool_call>", "</tool_call>"
+
+
+def describe_tools(tools: Sequence[ToolSpec]) -> str:
+    schemas = "\n".join(msgspec.json.encode({"type": "function", "function": tool}).decode() for tool in tools)
+    return (
+        f"# Tools\n\nThese functions are available:\n<tools>\n{schemas}\n</tools>\n\n"
+        f'To call one, reply with:\n{OPEN}\n{{"name": <function-name>, "arguments": <args-json-object>}}\n{CLOSE}'
+    )
+
+
+def write_call(call: ToolCall) -> str:
+    name = msgspec.json.encode(call.name).decode()
+    return f'{OPEN}\n{{"name": {name}, "arguments": {call.arguments}}}\n{CLOSE}'
+
+
+def write_result(result: ToolResult) -> str:
+    return f"<tool_response>\n{result.text}\n</tool_response>"
+
+
+class TextCallSplitter:
+    """Takes calls to offered tools out of streamed text. One that is quoted as code stays text."""
+
+    def __init__(self, offered: Collection[str]) -> None:
+        self.calls: list[tuple[str, str]] = []
+        """Each call's name and arguments."""
+        self._offered = offered
+        self._held = ""
+        self._searched = 0
+        self._fence = ""
+        self._line = ""
+
+    def feed(self, text: str) -> str:
+        """The text that is now known to be no part of a call."""
+        self._held += text
+        shown = ""
+        while (start := self._held.find(OPEN)) >= 0:
+            shown += self._release(start)
+            if self._fence or self._line.count("`") % 2:
+                shown += self._release(len(OPEN))
+            elif (end := self._find_close()) < 0:
+                return shown
+            elif self._take_call(self._held[len(OPEN) : end]):
+                self._held = self._held[end + len(CLOSE) :]
+            else:
+                shown += self._release(len(OPEN))
+        partial = next((size for size in range(len(OPEN) - 1, 0, -1) if self._held.endswith(OPEN[:size])), 0)
+        return shown + self._release(len(self._held) - partial)
+
+    def finish(self) -> str:
+        """The rest. Models often stop just before the last closing tag."""
+        if self._held.startswith(OPEN) and self._take_call(self._held[len(OPEN) :]):
+            self._held = ""
+        return self._release(len(self._held))
+
+    def _find_close(self) -> int:
+        """The closing tag, passing over any inside a JSON string, as in a file about tool calls."""
+        end = self._held.find(CLOSE, self._searched)
+        while end >= 0 and self._held[:end].replace("\\\\", "").replace('\\"', "").count('"') % 2:
+            end = self._held.find(CLOSE, end + 1)
+        self._searched = max(0, len(self._held) - len(CLOSE)) if end < 0 else 0
+        return end
+
+    def _take_call(self, body: str) -> bool:
+        try:
+            call = msgspec.json.decode(body, type=dict)
+        except (ValueError, RecursionError):
+            return False
+        name, arguments = call.get("name"), call.get("arguments", call.get("parameters", {}))
+        if not isinstance(name, str) or name not in self._offered:
+            return False
+        self.calls.append((name, arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()))
+        return True
+
+    def _release(self, count: int) -> str:
+        text, self._held = self._held[:count], self._held[count:]
+        *ended, self._line = (self._line + text).split("\n")
+        for line in map(str.strip, ended):
+            if self._fence and line.startswith(self._fence) and not line.strip(self._fence[0]):
+                self._fence = ""
+            elif not self._fence and line.startswith(("```", "~~~")) and "`" not in line.lstrip("`"):
+                self._fence = line[: len(line) - len(line.lstrip(line[0]))]
+        return text

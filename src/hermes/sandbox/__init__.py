@@ -1,0 +1,1 @@
+"""Starting the agent's processes, and making sure that they end."""

@@ -1,0 +1,1 @@
+"""The built-in tools. Every `@tool` function in a module of this package is found by itself."""

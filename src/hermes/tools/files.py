@@ -1,0 +1,112 @@
+import codecs
+import contextlib
+import os
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from hermes.core.context import Context
+from hermes.core.errors import ToolError
+from hermes.core.tool import Access, Json
+from hermes.tools.define import tool
+
+if TYPE_CHECKING:
+    from hermes.backends.shell import Shell
+
+
+def shell_of(ctx: Context) -> "Shell":
+    from hermes.backends.shell import Shell
+
+    return ctx.use(Shell)
+
+
+def reads_path(ctx: Context, arguments: Json) -> Access:
+    return Access(reads=_real_paths(ctx, arguments.get("path", ".")))
+
+
+def writes_path(ctx: Context, arguments: Json) -> Access:
+    if "patch" not in arguments:
+        return Access(writes=_real_paths(ctx, arguments["path"]))
+    from hermes.tools.text.v4a import parse_patch
+
+    paths = [path for change in parse_patch(arguments["patch"]) for path in (change.path, change.move_to) if path]
+    return Access(writes=_real_paths(ctx, arguments.get("path", paths[0]), *paths))
+
+
+def _real_paths(ctx: Context, *paths: str) -> tuple[str, ...]:
+    return tuple(os.path.realpath(shell_of(ctx).resolve(path)) for path in paths)
+
+
+@tool(toolset="file", access=reads_path)
+async def read_file(ctx: Context, path: str, offset: int = 1, limit: int = 500, column: int = 1) -> Json:
+    """Read a text file as `number|line`: limit lines (500) from line offset (1)."""
+    from hermes.tools.text.document import text_encoding
+    from hermes.tools.text.paging import Pager
+
+    if limit < 1 or offset < 0:
+        raise ToolError("offset and limit count from 1.")
+    shell = shell_of(ctx)
+    pager = Pager(first=max(offset, 1), limit=limit, room=ctx.room(), column=max(column, 1))
+    async with contextlib.aclosing(shell.backend.read(shell.resolve(path))) as chunks:
+        start = await anext(chunks, b"")
+        encoding, mark = text_encoding(path, start)
+        decoder = codecs.getincrementaldecoder(encoding)("replace")
+        wants_more = pager.feed(decoder.decode(start[len(mark) :]))
+        while wants_more and (chunk := await anext(chunks, None)) is not None:
+            wants_more = pager.feed(decoder.decode(chunk))
+    if wants_more:
+        pager.feed(decoder.decode(b"", final=True))
+    page = pager.finish(at_end=wants_more)
+    if "\ufffd" in page["content"]:
+        page["warning"] = f"\ufffd marks bytes that are not {encoding}. patch keeps them; write_file would lose them."
+    return page
+
+
+@tool(toolset="file", access=writes_path)
+async def write_file(ctx: Context, path: str, content: str) -> Json:
+    """Create or replace a whole file, and its folders. To change a part, use patch."""
+    shell = shell_of(ctx)
+    data = content.encode()
+    await shell.backend.write(shell.resolve(path), data)
+    return {"bytes_written": len(data), "path": shell.resolve(path)}
+
+
+@tool(toolset="file", access=writes_path)
+async def patch(
+    ctx: Context,
+    mode: Literal["replace", "patch"] | None = None,
+    path: str | None = None,
+    old_string: str | None = None,
+    new_string: str | None = None,
+    replace_all: bool = False,
+    patch: Annotated[
+        str | None, "V4A: `*** Update File: PATH` (or Add, Delete), `@@ anchor`, then lines starting space, - or +"
+    ] = None,
+) -> Json:
+    """Edit files. Mode replace (default) swaps a unique old_string in path. Mode patch applies a multi-file patch."""
+    from hermes.tools.text.editing import apply_patch, replace_in_file
+
+    if mode == "patch" or (patch and not old_string):
+        return await apply_patch(shell_of(ctx), patch or "")
+    if path is None or old_string is None or new_string is None:
+        raise ToolError("Mode replace needs path, old_string and new_string.")
+    return await replace_in_file(shell_of(ctx), path, old_string, new_string, everywhere=replace_all)
+
+
+@tool(toolset="file", access=reads_path)
+async def search_files(
+    ctx: Context,
+    pattern: str,
+    target: Literal["content", "files"] = "content",
+    path: str = ".",
+    file_glob: str | None = None,
+    output_mode: Literal["content", "files_only", "count"] = "content",
+    context: int = 0,
+    limit: int = 50,
+    offset: int = 0,
+) -> Json:
+    """Search file contents by regex, or with target=files list files by glob. Skips what git ignores."""
+    from hermes.tools.search.results import Query
+    from hermes.tools.search.search import search
+
+    mode = "files" if target == "files" else output_mode
+    query = Query(pattern, path, mode, file_glob or "", min(max(context, 0), 50))
+    return await search(shell_of(ctx), query, offset=max(offset, 0), limit=max(limit, 1), room=ctx.room())

@@ -1,0 +1,49 @@
+import importlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+from hermes.core.errors import did_you_mean
+from hermes.core.profile import Profile
+from hermes.core.tool import Tool
+
+_EVERYTHING = ("hermes-cli", "all", "*")
+_NOTHING = "none"
+
+
+def built_in_tools() -> Iterator[Tool]:
+    """Every tool in this package's modules. Its sub-packages hold what the tools import on first use."""
+    for file in sorted(os.listdir(os.path.dirname(__file__))):
+        if file.endswith(".py") and not file.startswith(("_", ".")):
+            module = importlib.import_module(f"{__package__}.{file.removesuffix('.py')}")
+            yield from (value for value in vars(module).values() if isinstance(value, Tool))
+
+
+class Registry:
+    def __init__(self, tools: Iterable[Tool], warn: Callable[[str], None]) -> None:
+        self.tools: dict[str, Tool] = {}
+        for tool in tools:
+            first = self.tools.setdefault(tool.name, tool)
+            if first is not tool:
+                warn(
+                    f"Two tools are called {tool.name}. The one in the toolset '{first.toolset}' stays; "
+                    f"rename the one in '{tool.toolset}'."
+                )
+
+    def explain_unknown(self, toolsets: Iterable[str]) -> str | None:
+        known = sorted({tool.toolset for tool in self.tools.values()})
+        for name in toolsets:
+            if name.lower() not in (*known, *_EVERYTHING, _NOTHING):
+                return f"There is no toolset '{name}'.{did_you_mean(name, known)} Known: {', '.join(known)}."
+        return None
+
+    def offered(self, profile: Profile) -> dict[str, Tool]:
+        """What the profile may use now, in the order of the names, which keeps the prompt's prefix stable."""
+        wanted = {name.lower() for name in profile.config.toolsets}
+        disabled = {name.lower() for name in profile.config.agent.disabled_toolsets}
+        return {
+            name: tool
+            for name, tool in sorted(self.tools.items())
+            if (tool.toolset in wanted or wanted.intersection(_EVERYTHING))
+            and tool.toolset not in disabled
+            and not tool.why_unavailable(profile)
+        }

@@ -1,0 +1,1 @@
+"""Searching files, in a process that can be killed. Imported when `search_files` first runs."""

@@ -1,0 +1,145 @@
+import asyncio
+import contextlib
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from hermes.core.context import Context
+from hermes.core.errors import ToolError
+from hermes.core.text import one_line, without_escapes
+from hermes.core.tool import Json, Output, failure
+from hermes.storage.capture import Capture
+from hermes.tools.define import tool
+
+if TYPE_CHECKING:
+    from hermes.backends.jobs import Job
+
+_TIMED_OUT = 124
+_SETTLE_SECONDS = 0.3
+_LOG_LINES = 200
+
+
+@tool(toolset="terminal")
+async def terminal(
+    ctx: Context,
+    command: str,
+    timeout: Annotated[float | None, "Seconds"] = None,
+    workdir: Annotated[str | None, "For this call only"] = None,
+    background: Annotated[bool, "For servers and long or interactive jobs; see process"] = False,
+    pty: bool = False,
+    notify_on_complete: bool = False,
+    watch_patterns: Annotated[list[str] | None, "Be told when a background job prints one"] = None,
+) -> Output | Json:
+    """Run a bash command, with no stdin. The folder and exported variables carry over between calls."""
+    from hermes.backends.jobs import Jobs
+
+    if not command.strip():
+        raise ToolError("The command is empty.")
+    if background:
+        jobs = ctx.use(Jobs)
+        job = await jobs.start(command, workdir=workdir, pty=pty, notify=notify_on_complete, watch=watch_patterns or ())
+        return {"session_id": job.id, "status": "running"}
+    with contextlib.closing(Capture(ctx)) as output:
+        return await _run(ctx, command, output, _seconds(ctx, timeout), workdir, pty)
+
+
+async def _run(ctx: Context, command: str, output: Capture, seconds: float, workdir: str | None, pty: bool) -> Output:
+    from hermes.backends.shell import Shell
+
+    shell = ctx.use(Shell)
+    started = await shell.start(command, output.add, workdir=workdir, takes_input=False, pty=pty)
+    try:
+        async with asyncio.timeout(seconds):
+            if pty:
+                with contextlib.suppress(ToolError, OSError):  # It may have ended already.
+                    await started.process.close_input()
+            code = await started.process.wait()
+    except TimeoutError:
+        await started.process.stop()
+        problem = f"Timed out after {seconds:g} s and was stopped. Raise timeout, or use background."
+        return failure(problem, output=_readable(output.text(ctx.room())), exit_code=_TIMED_OUT)
+    except asyncio.CancelledError:
+        await started.process.stop()
+        raise
+    before = shell.cwd
+    shell.adopt(started, folder=not workdir)
+    moved = {"cwd": shell.cwd} if shell.cwd != before else {}
+    return Output({"output": _readable(output.text(ctx.room())), "exit_code": code, **moved}, failed=code != 0)
+
+
+@tool(toolset="terminal")
+async def process(
+    ctx: Context,
+    action: Literal["list", "poll", "log", "wait", "kill", "write", "submit", "close"],
+    session_id: str = "",
+    data: str = "",
+    timeout: float | None = None,
+    offset: int | None = None,
+    limit: int = _LOG_LINES,
+) -> Json:
+    """Manage background jobs. poll: new output. log: lines from offset. write, submit (adds Enter), close: stdin."""
+    from hermes.backends.jobs import Jobs
+
+    jobs = ctx.use(Jobs)
+    if action == "list":
+        return {"processes": [_status(job) | {"command": one_line(job.command, 200)} for job in jobs.all.values()]}
+    job = jobs.find(session_id)
+    match action:
+        case "log":
+            return _status(job) | await _log(ctx, job, offset, limit)
+        case "wait":
+            await _await_end(job, _seconds(ctx, timeout))
+        case "kill":
+            job.is_awaited = True
+            await job.process.stop()
+            await _await_end(job, _SETTLE_SECONDS)
+        case "write" | "submit" | "close" if job.exit_code is not None:
+            raise ToolError(f"{job.id} has ended, with exit code {job.exit_code}.")
+        case "write" | "submit":
+            await job.process.write((data + "\n" * (action == "submit")).encode())
+            await _await_end(job, _SETTLE_SECONDS)  # Time for a prompt reply, which saves a poll.
+        case "close":
+            await job.process.close_input()
+            await _await_end(job, _SETTLE_SECONDS)
+    return _status(job) | {"output": _readable(job.unread_output(ctx.room()))}
+
+
+async def _await_end(job: "Job", seconds: float) -> None:
+    job.is_awaited = True
+    try:
+        await asyncio.wait([job.ended], timeout=seconds)
+    finally:
+        job.is_awaited = False
+
+
+async def _log(ctx: Context, job: "Job", offset: int | None, limit: int) -> Json:
+    from hermes.tools.text.paging import Pager
+
+    def page(path: Path) -> Json:
+        pager = Pager(first=max(offset or 1, 1), limit=max(limit, 1), room=ctx.room(), numbered=False)
+        with path.open("rb") as file:
+            while (chunk := file.read(1 << 20)) and pager.feed(chunk.decode(errors="replace")):
+                pass
+        result = pager.finish(at_end=not chunk)
+        return {"output": _readable(result.pop("content")), **result}
+
+    if offset is not None and (saved := job.output.saved_copy()):
+        return await asyncio.to_thread(page, saved)
+    room = ctx.room()
+    tail = job.output.text(room, after=max(0, job.output.size - room))
+    return {"output": "\n".join(_readable(tail).splitlines()[-max(limit, 1) :])}
+
+
+def _status(job: "Job") -> Json:
+    if job.exit_code is None:
+        return {"session_id": job.id, "status": "running", "seconds": round(time.monotonic() - job.started)}
+    return {"session_id": job.id, "status": "exited", "exit_code": job.exit_code}
+
+
+def _seconds(ctx: Context, timeout: float | None) -> float:
+    return min(timeout, 1e7) if timeout and timeout > 0 else ctx.profile.config.terminal.timeout
+
+
+def _readable(output: str) -> str:
+    """Colour codes and a terminal's line endings only cost tokens."""
+    return without_escapes(output).replace("\r\n", "\n").rstrip("\n")

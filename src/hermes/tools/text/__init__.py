@@ -1,0 +1,1 @@
+"""Paging, matching and patching text. Imported when a file tool first runs."""

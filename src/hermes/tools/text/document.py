@@ -1,0 +1,56 @@
+"""A text file that is edited and written back with every untouched byte as it was."""
+
+import contextlib
+
+from msgspec import Struct
+
+from hermes.core import limits
+from hermes.core.backend import Backend
+from hermes.core.errors import ToolError
+from hermes.core.text import sniff_encoding
+
+
+class Document(Struct, frozen=True):
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding, _error_handling(self.encoding))
+
+
+async def load_document(backend: Backend, path: str) -> Document:
+    data = bytearray()
+    async with contextlib.aclosing(backend.read(path)) as chunks:
+        async for chunk in chunks:
+            data += chunk
+            if len(data) > limits.PATCHED_FILE_BYTES:
+                limit = limits.size_label(limits.PATCHED_FILE_BYTES)
+                raise ToolError(f"{path} is over the limit of {limit} for patch. Edit it with a command such as sed.")
+    encoding, mark = text_encoding(path, bytes(data[:8192]))
+    body = data[len(mark) :]
+    try:
+        return Document(body.decode(encoding, _error_handling(encoding)), encoding, mark)
+    except UnicodeDecodeError as error:
+        raise ToolError(f"{path} is not valid {encoding}, so it was left alone.") from error
+
+
+def text_encoding(path: str, start: bytes) -> tuple[str, bytes]:
+    encoding, mark = sniff_encoding(start)
+    if encoding == "utf-8" and b"\0" in start[:8192]:
+        raise ToolError(f"{path} is a binary file. Look at it with a command such as file or xxd.")
+    return encoding, mark
+
+
+def unified_diff(path: str, before: str, after: str) -> str:
+    import difflib
+
+    old, new = before.splitlines(), after.splitlines()
+    if len(old) + len(new) > 20_000:  # Comparing can take quadratic time.
+        return f"({path}: {len(old)} lines before, {len(new)} after)"
+    return "\n".join(difflib.unified_diff(old, new, path, path, n=2, lineterm=""))
+
+
+def _error_handling(encoding: str) -> str:
+    """Whatever is not valid text passes through unchanged."""
+    return "surrogateescape" if encoding == "utf-8" else "surrogatepass"
