@@ -30,8 +30,16 @@ class Change(Struct):
 
 def parse_patch(patch: str) -> list[Change]:
     changes: list[Change] = []
-    for number, line in enumerate(patch.replace("\r\n", "\n").rstrip("\n").split("\n"), 1):
-        marker = line.rstrip().lower()
+    blanks = 0
+    for number, line in enumerate(patch.replace("\r\n", "\n").split("\n"), 1):
+        # Inside a hunk an empty line is context that lost its space; after one, it is only layout.
+        if not line:
+            blanks += 1
+            continue
+        if changes and changes[-1].hunks and not line.startswith(("***", "@@")):
+            for _ in range(blanks):
+                _add_line(changes[-1], " ", number)
+        blanks, marker = 0, line.rstrip().lower()
         if marker == "*** end patch":
             break
         if header := _HEADER.fullmatch(line.rstrip()):
@@ -71,7 +79,7 @@ def _add_line(change: Change, line: str, number: int) -> None:
             hunk.anchors.append(anchor)
     elif line.rstrip().lower() == "*** end of file":
         hunk.at_end = True
-    elif sign not in ("", " ", "+", "-") or (change.action == "add" and sign == "-"):
+    elif sign not in " +-" or (change.action == "add" and sign == "-"):
         raise ToolError(f"Patch line {number} must begin with +, - or a space: {one_line(line, 80)}")
     else:
         if sign != "+":
@@ -95,34 +103,35 @@ def apply_hunks(text: str, hunks: Sequence[Hunk]) -> str:
     cursor = 0
     for number, hunk in enumerate(hunks, 1):
         try:
-            start, old, new = _place(lines, hunk, cursor)
+            start = _place(lines, hunk, cursor)
         except ToolError as error:
             raise ToolError(f"hunk {number} {error}") from None
-        found = "".join(lines[start : start + len(old)])
-        written = split_lines(rewrite(found, _joined(old), _joined(new), ending))
-        lines[start : start + len(old)] = written
+        place = slice(start, start + len(hunk.old))
+        written = split_lines(rewrite("".join(lines[place]), _joined(hunk.old), _joined(hunk.new), ending))
+        lines[place] = written
         cursor = start + len(written)
     return "".join(lines).removesuffix(ending * lacks_newline)
 
 
-def _place(lines: list[str], hunk: Hunk, cursor: int) -> tuple[int, list[str], list[str]]:
-    """The line at which a hunk applies, and its two sides."""
-    old, new = hunk.old, hunk.new
+def _place(lines: list[str], hunk: Hunk, cursor: int) -> int:
+    """The line at which a hunk applies."""
+    old = hunk.old
     anchored = _after_anchors(lines, hunk.anchors, cursor)
     if not old:
         if hunk.anchors and anchored is None:
             raise ToolError(f"has no context, and its @@ line `{hunk.anchors[-1]}` was not found.")
-        return (len(lines) if anchored is None or hunk.at_end else anchored + 1), old, new
-    found = find_lines(lines, old, cursor if anchored is None else anchored) or find_lines(lines, old)
-    if not found and len(old) > 1 and new and old[-1] == new[-1] == "":  # A blank line between two parts.
-        return _place(lines, Hunk(hunk.anchors, old[:-1], new[:-1], hunk.at_end), cursor)
+        return len(lines) if anchored is None or hunk.at_end else anchored + 1
+    if anchored is None:
+        found = find_lines(lines, old, cursor) or find_lines(lines, old)
+    else:  # The context may begin above its anchor, but must not lie wholly there.
+        found = find_lines(lines, old, anchored) or find_lines(lines, old, max(0, anchored - len(old) + 1))
     if not found:
         hint = closest_line("".join(lines), "\n".join(old))
         raise ToolError(f"does not match the file.{hint}")
-    if len(found) > 1 and not hunk.at_end and (anchored is None or found[0] < anchored):
+    if len(found) > 1 and not hunk.at_end and anchored is None:
         numbers = ", ".join(str(index + 1) for index in found[:10])
         raise ToolError(f"matches {len(found)} places (lines {numbers}). Add context, or an @@ line.")
-    return found[-1 if hunk.at_end else 0], old, new
+    return found[-1 if hunk.at_end else 0]
 
 
 def _after_anchors(lines: list[str], anchors: list[str], cursor: int) -> int | None:

@@ -1,0 +1,50 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.agent import Agent
+from support.command import Hermes
+from support.scripted_model import ScriptedModel, in_order
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck])
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the real home, or a profile that the person running the tests has chosen."""
+    scratch = tmp_path / "home"
+    scratch.mkdir()
+    monkeypatch.setenv("HOME", str(scratch))
+    for name in [name for name in os.environ if name.startswith("HERMES_")]:
+        monkeypatch.delenv(name)
+    return scratch
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def hermes(home, project):
+    command = Hermes(home, project)
+    yield command
+    command.end_all()
+
+
+@pytest.fixture
+def model(hermes):
+    """A strict scripted model, which the default profile is set up to use."""
+    with ScriptedModel(in_order()) as server:
+        hermes.configure(server)
+        yield server
+    assert not server.rejected
+
+
+@pytest.fixture
+def agent(hermes, model):
+    with Agent(hermes, model) as running:
+        yield running
