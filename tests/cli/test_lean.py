@@ -1,15 +1,25 @@
 """What keeps a one-shot fast and small. The times themselves are measured in `benchmarks/`."""
 
-import os
 import re
+import resource
 import sys
 
-import pytest
-
-from support.scripted_model import call, say
+from support.huge import calls_on_huge_inputs
+from support.scripted_model import say
 
 LIBRARIES = {"hermes", "msgspec", "yaml", "dotenv", "httpcore2", "h11", "anyio", "truststore", "typing_extensions"}
-OPTIONAL_TO_THEM = {"sniffio", "trio", "h2", "socksio", "_distutils_hack", "sitecustomize", "usercustomize", "org"}
+OPTIONAL_TO_THEM = {
+    "sniffio",
+    "trio",
+    "h2",
+    "hpack",
+    "hyperframe",
+    "socksio",
+    "_distutils_hack",
+    "sitecustomize",
+    "usercustomize",
+    "org",
+}
 UNUSED_BY_AN_ANSWER = ("backends", "sandbox", "tui.chat", "providers.embedded", "tools.text", "tools.search")
 
 
@@ -42,29 +52,12 @@ def test_the_first_request_is_small_and_describes_every_tool(hermes, model):
     assert all(len(tool["description"]) > 30 for tool in tools.values())
 
 
-def peak_megabytes(hermes, model, *calls):
-    model.will(*calls, say("ok"))
-    _, status, usage = os.wait4(hermes.start("-z", "go").pid, 0)
-    assert status == 0
-    return usage.ru_maxrss / 1024
+def test_huge_output_and_huge_files_are_handled_under_a_memory_cap(hermes, model, project):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (150 << 20, 150 << 20))
 
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the unit of ru_maxrss differs")
-def test_huge_output_and_huge_files_need_no_more_memory_than_small_ones(hermes, model, project):
-    (project / "small").write_text("text\n")
-    with open(project / "huge", "w") as file:
-        file.write("a line of text\n" * 1000)
-        file.truncate(1 << 30)
-    small = peak_megabytes(hermes, model, call("terminal", command="echo hi"), call("read_file", path="small"))
-    huge = peak_megabytes(
-        hermes,
-        model,
-        call("terminal", command="yes 0123456789 | head -c 200000000; echo; echo the end"),
-        call("read_file", path="huge", offset=990),
-        call("search_files", pattern="absent", path="huge"),
-        call("patch", path="huge", old_string="a line", new_string="the line"),
-    )
+    model.will(*calls_on_huge_inputs(project), say("ok"))
+    hermes.run("-z", "go", preexec_fn=cap)
     printed, read, searched, patched = model.results
     assert printed["output"].endswith("the end") and "line cut" in read["content"]
     assert searched["total_count"] == 0 and "over the limit" in patched["error"]
-    assert huge < small + 16

@@ -21,14 +21,16 @@ def test_an_answer_streams(hermes, agent, server):
 
 
 def test_the_models_own_call_runs_and_its_result_goes_back(hermes, agent, server):
-    forced = {"extra_body": {"tool_choice": "required", "parallel_tool_calls": False}, "max_tokens": 200}
+    forced = {"extra_body": {"tool_choice": "required", "parallel_tool_calls": False}, "max_tokens": 60}
     hermes.configure(server, model=forced, toolsets=["clarify"], agent={"max_turns": 1})
 
     async def answer(question):
         return "The password is swordfish. " * 20
 
     agent.ask = answer
-    agent.turn(text="Ask me for the password.")
+    # The server holds a call to the schema, but a model this small has to be shown how one begins.
+    example = '<tool_call>\n{"name": "clarify", "arguments": {"question": "What is the password?"}}\n</tool_call>'
+    agent.turn(text=f"Repeat this exactly:\n{example}")
     calling, result = agent.seen(Assistant)[0], agent.seen(ToolResult)[0]
     assert calling.calls[0].name == "clarify" and result.call_id == calling.calls[0].id
     assert not result.failed and "swordfish" in result.text

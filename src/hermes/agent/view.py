@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from hermes.core.entries import Assistant, Entry, Note, Prefix, ToolCall, ToolResult, TurnEnd, User
 from hermes.core.model import Message, Request
 
@@ -38,7 +40,7 @@ def view(entries: Sequence[Entry]) -> Request:
                 messages.append(entry)
                 calls = entry.calls
             case User():
-                inputs.append(User(f"{entry.text}\n\n[{entry.setting}]") if entry.setting else entry)
+                inputs.append(replace(entry, text=f"{entry.text}\n\n[{entry.setting}]") if entry.setting else entry)
             case Note():
                 inputs.append(User(f"[Hermes: {entry.text}]"))
             case TurnEnd():

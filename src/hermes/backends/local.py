@@ -64,6 +64,9 @@ class LocalBackend:
     async def remove(self, path: str) -> None:
         await self._in_thread(lambda: os.unlink(path))
 
+    def explain(self, output: str) -> str | None:
+        return None
+
     async def close(self) -> None:
         if self._keeper:
             await self._keeper.close()

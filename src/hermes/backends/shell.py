@@ -73,7 +73,9 @@ class Shell:
         # `link/..` is not where `link` stands, so only the file system can shorten such a path.
         return path if "/.." in path else posixpath.normpath(path)
 
-    async def start(self, command: str, output: Sink, *, workdir: str | None, takes_input: bool, pty: bool) -> Command:
+    async def start(
+        self, command: str, output: Sink, *, workdir: str | None, takes_input: bool, pty: bool, unconfined: bool = False
+    ) -> Command:
         if "\0" in command:
             raise ToolError("A command cannot hold a NUL character.")
         if len(command.encode()) > limits.COMMAND_BYTES:
@@ -82,7 +84,7 @@ class Shell:
         pieces = [command[at : at + _ARGUMENT_CHARACTERS] for at in range(0, len(command), _ARGUMENT_CHARACTERS)]
         cwd = self.resolve(workdir) if workdir else self.cwd
         env = {**self.env, "PWD": cwd, **({"TERM": "xterm"} if pty else {})}
-        launch = Launch(("bash", "--norc", "-c", _WRAPPER, "bash", *pieces), cwd, env, takes_input, pty)
+        launch = Launch(("bash", "--norc", "-c", _WRAPPER, "bash", *pieces), cwd, env, takes_input, pty, unconfined)
         started = Command()
         try:
             started.process = await self.backend.start(launch, output, started.note)

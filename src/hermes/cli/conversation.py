@@ -11,7 +11,6 @@ import msgspec
 from msgspec.structs import replace
 
 from hermes.cli.piped import read_piped_input
-from hermes.core.config import ModelConfig
 from hermes.core.errors import HermesError, UsageError
 from hermes.core.events import Emit, ask_nobody
 from hermes.core.profile import Profile
@@ -20,7 +19,7 @@ from hermes.host.session import Session, TurnResult
 from hermes.journal.sessions import SessionRecord, find_session, latest_session
 from hermes.profiles.account import current_account
 from hermes.profiles.load import open_profile
-from hermes.providers.vendors import find_vendor
+from hermes.providers.choice import with_model
 from hermes.tools.registry import Registry, built_in_tools
 from hermes.tui.output import show_answer, show_error, show_notice
 from hermes.tui.progress import Progress
@@ -133,11 +132,7 @@ async def _earlier_session(host: Host, profile: Profile, options: ChatOptions, e
 
 
 def _with_flags(profile: Profile, options: ChatOptions) -> Profile:
-    config, model = profile.config, profile.config.model
-    if options.provider and not _is_same_provider(options.provider, model):
-        is_unbound = model.provider == "auto" and not (model.base_url or model.api_key)
-        model = replace(model, provider=options.provider) if is_unbound else ModelConfig(provider=options.provider)
-    config = replace(config, model=replace(model, default=options.model or model.default))
+    config = with_model(profile, options.provider, options.model).config
     if options.max_turns:
         config = replace(config, agent=replace(config.agent, max_turns=options.max_turns))
     if options.toolsets is not None:
@@ -146,12 +141,6 @@ def _with_flags(profile: Profile, options: ChatOptions) -> Profile:
             raise UsageError(problem)
         config = replace(config, toolsets=toolsets)
     return replace(profile, config=config)
-
-
-def _is_same_provider(provider: str, model: ModelConfig) -> bool:
-    """One provider's address and key must never be used for another."""
-    configured = "custom" if model.provider == "auto" and model.base_url else model.provider
-    return (find_vendor(provider) or provider.lower()) == (find_vendor(configured) or configured.lower())
 
 
 def _current_folder() -> str:

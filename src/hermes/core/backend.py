@@ -16,6 +16,8 @@ class Launch(Struct, frozen=True):
     """Otherwise the process reads end-of-file at once."""
     pty: bool = False
     """Input and output go through a terminal. Errors keep their own pipe."""
+    unconfined: bool = False
+    """The user has approved this one command to run outside the profile's isolation."""
 
 
 class Process(Protocol):
@@ -49,6 +51,9 @@ class Backend(Protocol):
     async def move(self, path: str, target: str) -> None: ...
 
     async def remove(self, path: str) -> None: ...
+
+    def explain(self, output: str) -> str | None:
+        """If a failed command's output shows that isolation stopped it: why, and what would allow it."""
 
     async def close(self) -> None:
         """End every process that is still running."""

@@ -86,4 +86,8 @@ class TurnEnd(_Entry, frozen=True, tag="turn_end"):
     """For the user: why the turn is not `done`, and what to do about it."""
 
 
-Entry = Prefix | User | Note | Assistant | ToolResult | TurnEnd
+class Undo(_Entry, frozen=True, tag="undo"):
+    """The user took back the last turn that still stands. It stays stored, but the model no longer sees it."""
+
+
+Entry = Prefix | User | Note | Assistant | ToolResult | TurnEnd | Undo

@@ -12,7 +12,7 @@ from hermes.journal.journal import StoredJournal
 from hermes.journal.sessions import SessionRecord, new_session
 from hermes.journal.store import Store
 from hermes.net.http import Http
-from hermes.providers.models import Models
+from hermes.providers.models import Caller, Models
 from hermes.tools.registry import Registry, built_in_tools
 
 
@@ -20,8 +20,8 @@ class Host:
     """What the profiles in one process share: connections, loaded models and the database thread."""
 
     def __init__(self) -> None:
-        self._http = Http()
-        self._models = Models(self._http)
+        self.http = Http()
+        self.models = Models(self.http)
         self._database_thread = ThreadPoolExecutor(1)
         self._stores: dict[Path, Store] = {}
 
@@ -46,15 +46,16 @@ class Host:
         """A new session, or an earlier one. Nothing is stored before its first turn."""
         cwd = _starting_folder(profile, cwd)
         registry = Registry((*built_in_tools(), *extra_tools), lambda text: emit(Notice(text)))
-        model = await self._models.open(profile, profile.config.model, emit, ask)
-        journal = StoredJournal(self.store(profile, emit), resume or new_session(source, cwd))
-        return Session(profile, journal, cwd, model, registry, emit, ask)
+        record = resume or new_session(source, cwd)
+        caller = Caller(profile, record.id, self.store(profile, emit), emit, ask)
+        journal = StoredJournal(caller.store, record)
+        return Session(caller, journal, cwd, registry, self.models, await self.models.open(caller))
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._http.close()
+        await self.http.close()
         for store in self._stores.values():
             await store.close()
         self._database_thread.shutdown()

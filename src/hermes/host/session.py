@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hermes.agent.loop import run_turn
 from hermes.agent.prompt import system_prompt, time_now
@@ -11,12 +12,13 @@ from hermes.agent.view import answer_of
 from hermes.core.budget import Budget
 from hermes.core.context import Context, Inbox
 from hermes.core.entries import Assistant, Entry, Note, Outcome, Prefix, TurnEnd, Usage, User
-from hermes.core.events import Ask, Emit, Notice
+from hermes.core.events import Notice
 from hermes.core.model import Model
 from hermes.core.profile import Profile
 from hermes.core.text import well_formed
 from hermes.core.tool import Tool
 from hermes.journal.journal import StoredJournal
+from hermes.providers.models import Caller, Models
 from hermes.storage.files import make_folder
 from hermes.storage.locks import FileLock
 from hermes.storage.log import log
@@ -34,16 +36,15 @@ class Session:
     """One conversation, open in this process."""
 
     def __init__(
-        self, profile: Profile, journal: StoredJournal, cwd: str, model: Model, registry: Registry, emit: Emit, ask: Ask
+        self, caller: Caller, journal: StoredJournal, cwd: str, registry: Registry, models: Models, model: Model
     ) -> None:
-        self.profile = profile
+        self.caller = caller
         self.journal = journal
-        self.model = model
         self.registry = registry
+        self.models = models
+        self.model = model
         self.inbox = Inbox()
         self._cwd = cwd
-        self._emit = emit
-        self._ask = ask
         self._resources: dict[Any, Any] = {}
         self._has_run = False
         self._turn: Context | None = None
@@ -51,6 +52,15 @@ class Session:
     @property
     def id(self) -> str:
         return self.journal.session.id
+
+    @property
+    def profile(self) -> Profile:
+        return self.caller.profile
+
+    async def reconfigure(self, profile: Profile) -> None:
+        """Go on with other settings, such as another model. If they do not work, the old ones stay."""
+        caller = replace(self.caller, profile=profile)
+        self.model, self.caller = await self.models.open(caller), caller
 
     async def run(self, text: str | None) -> TurnResult:
         """Take one turn: on the user's text, or without any, on what is waiting in the inbox."""
@@ -92,8 +102,8 @@ class Session:
             session=self.id,
             cwd=self._cwd,
             journal=self.journal,
-            emit=self._emit,
-            ask=self._ask,
+            emit=self.caller.emit,
+            ask=self.caller.ask,
             budget=Budget(self.profile.config.agent.max_turns),
             inbox=self.inbox,
             resources=self._resources,
@@ -105,7 +115,7 @@ class Session:
         history = self.journal.entries
         entries: list[Entry] = []
         if history and not isinstance(history[-1], TurnEnd):
-            self._emit(Notice("The last turn was interrupted. Nothing that it had started is run again."))
+            self.caller.emit(Notice("The last turn was interrupted. Nothing that it had started is run again."))
             entries.append(TurnEnd("interrupted"))
         specs, label = tuple(tool.spec for tool in tools.values()), self.model.info.label
         prefix = next((entry for entry in reversed(history) if isinstance(entry, Prefix)), None)
@@ -133,7 +143,7 @@ class Session:
         root = self.profile.account.root
         lock = FileLock(make_folder(root / "locks", root) / f"session-{self.profile.name}-{self.id}")
         if not lock.acquire(wait=False):
-            self._emit(Notice(f"Session {self.id} is in the middle of a turn elsewhere. Waiting for its end."))
+            self.caller.emit(Notice(f"Session {self.id} is in the middle of a turn elsewhere. Waiting for its end."))
             while not lock.acquire(wait=False):
                 await asyncio.sleep(0.05)
         try:

@@ -1,5 +1,6 @@
 """The one reader of `config.yaml`: it gives each value the type that the schema names."""
 
+import inspect
 import types
 import typing
 from collections.abc import Mapping
@@ -7,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from hermes.core.config import Config, Section
+from hermes.core.config import Config
+from hermes.core.config.section import Section
 from hermes.core.text import one_line, unset_variable
 from hermes.profiles.variables import expand
 from hermes.profiles.yaml_tree import Node, YamlError, untyped
@@ -68,7 +70,7 @@ class ConfigReader:
             elif name in values:
                 raise YamlError(child.line, f"{full} is also set on line {lines[name]}. Keep one.")
             else:
-                values[name], lines[name] = self.convert(child, kind.__annotations__[name], full), child.line
+                values[name], lines[name] = self.convert(child, field_type(kind, name), full), child.line
         return kind(**values)
 
     def _mapping(self, node: Node, path: str) -> dict[str, Node]:
@@ -93,6 +95,10 @@ def field_name(kind: type[Section], written: str) -> str | None:
     name = written.strip().lower().replace("-", "_")
     name = kind.synonyms.get(name, name)
     return name if name in kind.__struct_fields__ else None
+
+
+def field_type(kind: type[Section], name: str) -> Any:
+    return next(each for base in kind.__mro__ if (each := inspect.get_annotations(base).get(name)))
 
 
 def without_none(kind: Any) -> Any:

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from hermes.core.config import ModelConfig
+from hermes.core.config.models import ModelConfig
 from hermes.core.errors import HermesError, did_you_mean
 from hermes.core.profile import Profile
 from hermes.core.text import unset_variable

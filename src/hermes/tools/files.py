@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from hermes.core.context import Context
 from hermes.core.errors import ToolError
 from hermes.core.tool import Access, Json
+from hermes.tools._availability import unless_static
 from hermes.tools.define import tool
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ async def read_file(ctx: Context, path: str, offset: int = 1, limit: int = 500, 
     return page
 
 
-@tool(toolset="file", access=writes_path)
+@tool(toolset="file", access=writes_path, check=unless_static)
 async def write_file(ctx: Context, path: str, content: str) -> Json:
     """Create or replace a whole file, and its folders. To change a part, use patch."""
     shell = shell_of(ctx)
@@ -69,7 +70,7 @@ async def write_file(ctx: Context, path: str, content: str) -> Json:
     return {"bytes_written": len(data), "path": shell.resolve(path)}
 
 
-@tool(toolset="file", access=writes_path)
+@tool(toolset="file", access=writes_path, check=unless_static)
 async def patch(
     ctx: Context,
     mode: Literal["replace", "patch"] | None = None,

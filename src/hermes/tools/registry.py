@@ -1,7 +1,7 @@
-import importlib
-import os
 from collections.abc import Callable, Iterable, Iterator
 
+import hermes.tools
+from hermes.core.discovery import discover
 from hermes.core.errors import did_you_mean
 from hermes.core.profile import Profile
 from hermes.core.tool import Tool
@@ -12,10 +12,7 @@ _NOTHING = "none"
 
 def built_in_tools() -> Iterator[Tool]:
     """Every tool in this package's modules. Its sub-packages hold what the tools import on first use."""
-    for file in sorted(os.listdir(os.path.dirname(__file__))):
-        if file.endswith(".py") and not file.startswith(("_", ".")):
-            module = importlib.import_module(f"{__package__}.{file.removesuffix('.py')}")
-            yield from (value for value in vars(module).values() if isinstance(value, Tool))
+    return discover(hermes.tools, Tool)
 
 
 class Registry:

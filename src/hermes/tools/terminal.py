@@ -9,6 +9,7 @@ from hermes.core.errors import ToolError
 from hermes.core.text import one_line, without_escapes
 from hermes.core.tool import Json, Output, failure
 from hermes.storage.capture import Capture
+from hermes.tools._availability import unless_static
 from hermes.tools.define import tool
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _SETTLE_SECONDS = 0.3
 _LOG_LINES = 200
 
 
-@tool(toolset="terminal")
+@tool(toolset="terminal", check=unless_static)
 async def terminal(
     ctx: Context,
     command: str,
@@ -67,7 +68,7 @@ async def _run(ctx: Context, command: str, output: Capture, seconds: float, work
     return Output({"output": _readable(output.text(ctx.room())), "exit_code": code, **moved}, failed=code != 0)
 
 
-@tool(toolset="terminal")
+@tool(toolset="terminal", check=unless_static)
 async def process(
     ctx: Context,
     action: Literal["list", "poll", "log", "wait", "kill", "write", "submit", "close"],

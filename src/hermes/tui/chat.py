@@ -1,25 +1,22 @@
 """The interactive chat."""
 
 import asyncio
-import re
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.history import FileHistory
 
 from hermes import __version__
-from hermes.core.errors import HermesError, did_you_mean
+from hermes.core.errors import HermesError
 from hermes.core.profile import DEFAULT, Profile
 from hermes.host.session import Session
+from hermes.host.slash.table import Leave, Outcome, Redraft, is_command, run_command
 from hermes.journal.sessions import SessionRecord
 from hermes.storage.files import private
-from hermes.tui.output import show_error, show_notice
+from hermes.tui.output import show_answer, show_error, show_notice
 from hermes.tui.progress import Progress
 from hermes.tui.questions import CtrlCError
-
-_COMMANDS = {"/new": "start a new session", "/help": "show this list", "/quit": "leave (also Ctrl-D)"}
-_ALIASES = {"/reset": "/new", "/exit": "/quit"}
 
 
 class Chat:
@@ -27,7 +24,7 @@ class Chat:
         self._profile = profile
         self._open_session = open_session
         self._progress = progress
-        self._turn: asyncio.Task[None] | None = None
+        self._work: asyncio.Task[Outcome] | None = None
         self._draft = ""
 
     async def run(self, resume: SessionRecord | None) -> int:
@@ -38,31 +35,31 @@ class Chat:
                 show_notice(f"Hermes {__version__} · profile {self._profile.name} · {model} · /help for commands")
                 if resume:
                     show_notice(f"Continuing: {resume.title}")
-                command = await self._converse(session)
+                leave = await self._converse(session)
                 if session.journal.is_stored:
                     show_notice(f"Resume with: {self._profile.command} -r {session.id}")
-            if command == "/quit":
+            if leave.for_good:
                 return 0
-            resume = None
+            resume = leave.to
 
-    async def _converse(self, session: Session) -> str:
-        """Take turns until the user gives a command that ends the session, and return that."""
+    async def _converse(self, session: Session) -> Leave:
+        """Take turns until the user leaves the session."""
         prompt = self._make_prompt()
         while True:
             try:
                 text = await self._read(prompt, session)
             except EOFError:
-                return "/quit"
-            word = text.split()[0].lower() if text else ""
-            command = _ALIASES.get(word, word)
-            if command in ("/new", "/quit"):
-                return command
-            if command == "/help":
-                show_notice("\n".join(f"{name:8}{summary}" for name, summary in _COMMANDS.items()))
-            elif re.fullmatch(r"/[A-Za-z-]+", text or ""):
-                show_error(f"There is no command {command}.{did_you_mean(command, _COMMANDS)} See /help.")
-            elif text != "":
-                await self._take_turn(session, text)
+                return Leave(for_good=True)
+            if text == "":
+                continue
+            outcome = await self._interruptibly(self._respond(session, text))
+            if isinstance(outcome, Leave):
+                return outcome
+            if isinstance(outcome, Redraft):
+                show_notice(outcome.notice)
+                self._draft = outcome.text
+            elif outcome:
+                show_answer(outcome)
 
     def _make_prompt(self) -> PromptSession[str]:
         history = self._profile.home / ".hermes_history"
@@ -91,28 +88,29 @@ class Chat:
         show_notice("A background job has news.")
         return None
 
-    async def _take_turn(self, session: Session, text: str | None) -> None:
-        self._turn = asyncio.create_task(self._answer(session, text))
+    async def _respond(self, session: Session, text: str | None) -> Outcome:
+        if text and is_command(text):
+            return await run_command(session, text)
+        if problem := (await session.run(text)).detail:
+            raise HermesError(problem)
+        return ""
+
+    async def _interruptibly(self, work: Coroutine[None, None, Outcome]) -> Outcome:
+        self._work = asyncio.create_task(work)
         try:
-            await self._turn
+            return await self._work
+        except HermesError as error:
+            self._progress.end_line()
+            show_error(str(error))
         except asyncio.CancelledError:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            print()
-            show_notice("Stopped.")
-        finally:
-            self._turn = None
-
-    async def _answer(self, session: Session, text: str | None) -> None:
-        try:
-            problem = (await session.run(text)).detail
-        except HermesError as error:
-            problem = str(error)
-        finally:
             self._progress.end_line()
-        if problem:
-            show_error(problem)
+            show_notice(" Stopped.")
+        finally:
+            self._work = None
+        return ""
 
     def _interrupt(self) -> None:
-        if self._turn:
-            self._turn.cancel()
+        if self._work:
+            self._work.cancel()

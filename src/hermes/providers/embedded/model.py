@@ -4,7 +4,7 @@ import itertools
 import os
 from typing import Any
 
-from hermes.core.config import ModelConfig
+from hermes.core.config.models import ModelConfig
 from hermes.core.entries import Assistant, ToolResult, Usage
 from hermes.core.errors import HermesError
 from hermes.core.events import Ask, Emit, Notice

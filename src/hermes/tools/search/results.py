@@ -62,7 +62,7 @@ class Page:
 
     def _add(self, path: str, rest: str) -> None:
         if self._query.mode != "content":
-            self._count({"path": path, "count": int(rest) if rest.isdigit() else 0})
+            self._count({"path": path, "count": int(rest) if rest.strip().isdigit() else 0})
         elif parts := _NUMBERED.fullmatch(rest):
             number, text = int(parts[1]), parts[3].rstrip("\r")[: LINE_WIDTH + 40]
             if parts[2] == ":":

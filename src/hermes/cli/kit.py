@@ -1,0 +1,95 @@
+"""What the subcommands share: their profile, their verbs, and the ways in which they print and ask."""
+
+import argparse
+import json
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from hermes.core.errors import HermesError, UsageError
+from hermes.core.profile import Profile
+from hermes.core.text import printable
+from hermes.profiles.account import current_account
+from hermes.profiles.load import open_profile
+from hermes.tui.output import show_answer
+
+Options = argparse.Namespace
+Handler = Callable[[Options], int | None]
+
+
+def chosen_profile(options: Options) -> Profile:
+    return open_profile(current_account(), options.profile)
+
+
+class Verbs:
+    """The verbs of one command. A handler's name is its verb, and its docstring is its help."""
+
+    def __init__(self, parser: argparse.ArgumentParser, default: Handler | None = None) -> None:
+        self._verbs = parser.add_subparsers(title="commands", metavar="COMMAND", required=default is None)
+        parser.set_defaults(run=default, json=False)
+
+    def add(self, handler: Handler, *aliases: str, json: bool = False, yes: bool = False) -> argparse.ArgumentParser:
+        name = handler.__name__.strip("_").replace("_", "-")
+        parser = self._verbs.add_parser(name, aliases=aliases, help=handler.__doc__, description=handler.__doc__)
+        parser.set_defaults(run=handler)
+        if json:
+            add_json_flag(parser)
+        if yes:
+            add_yes_flag(parser)
+        return parser
+
+
+def add_json_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_yes_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask first")
+
+
+def print_json(data: Any) -> None:
+    show_answer(json.dumps(data, indent=2, ensure_ascii=False, default=str))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, wide characters included. An empty cell shows a dash."""
+    cells = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["─" * width for width in widths])
+    padded = ([cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)] for row in cells)
+    show_answer("\n".join("  ".join(row).rstrip() for row in padded))
+
+
+def print_fields(fields: dict[str, object]) -> None:
+    width = max(map(len, fields)) + 2
+    show_answer("\n".join(f"{name + ':':{width}}{_cell(value)}" for name, value in fields.items()))
+
+
+def has_terminal() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty()
+
+
+def ask_line(prompt: str) -> str:
+    print(printable(prompt), end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip()
+
+
+def confirm(options: Options, question: str) -> None:
+    """Go on only after a yes, or with `--yes`."""
+    if options.yes:
+        return
+    if not has_terminal():
+        raise UsageError(f"{question} There is no terminal to ask in; pass --yes to go ahead.")
+    if ask_line(f"{question} [y/N] ").lower() not in ("y", "yes"):
+        raise HermesError("Nothing was changed.")
+
+
+def _cell(value: object) -> str:
+    return "—" if value is None or value == "" else printable(str(value)).replace("\n", " ").replace("\t", " ")
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF") for each in text)

@@ -1,0 +1,45 @@
+"""The schema of `config.yaml`. Keys and defaults follow the original hermes-agent."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from hermes.core.config.isolation import IsolationConfig
+from hermes.core.config.models import ModelSettings
+from hermes.core.config.section import Count, Section
+from hermes.core.config.terminal import TerminalConfig
+
+
+class AgentConfig(Section, frozen=True):
+    max_turns: Count = 90
+    """How many model requests one turn may make."""
+    api_max_retries: Annotated[int, Meta(ge=0)] = 3
+    """How often a request is tried in all when its failure may pass."""
+    reasoning_effort: str = ""
+    """How hard a reasoning model thinks, from `none` to `max`. By default the provider decides."""
+    disabled_toolsets: tuple[str, ...] = ()
+    """Toolsets that are never offered."""
+
+
+class ToolOutputConfig(Section, frozen=True):
+    max_bytes: Annotated[int, Meta(ge=1000)] = 50_000
+    """The most that the model is shown of one result. The whole is saved to a file."""
+    turn_bytes: Annotated[int, Meta(ge=1000)] = 200_000
+    """Once a turn's results add up to this, each further one is kept short."""
+
+
+class SecretsConfig(Section, frozen=True):
+    inherit: bool = False
+    """Let a named profile take keys from the shell's environment, as `default` does."""
+
+
+class Config(ModelSettings, frozen=True):
+    agent: AgentConfig = AgentConfig()
+    terminal: TerminalConfig = TerminalConfig()
+    isolation: IsolationConfig = IsolationConfig()
+    tool_output: ToolOutputConfig = ToolOutputConfig()
+    secrets: SecretsConfig = SecretsConfig()
+    toolsets: tuple[str, ...] = ("hermes-cli",)
+    """The toolsets to offer. `hermes-cli` stands for all the default ones."""
+    timezone: str = ""
+    """An IANA name such as `Europe/Berlin`. By default, the machine's."""

@@ -1,0 +1,57 @@
+import re
+from collections.abc import Awaitable, Callable
+
+from msgspec import Struct
+
+import hermes.host.slash
+from hermes.core.discovery import discover
+from hermes.core.errors import HermesError, did_you_mean
+from hermes.host.session import Session
+from hermes.journal.sessions import SessionRecord
+
+
+class Leave(Struct, frozen=True):
+    """Close this session, and open an earlier one, a new one, or none."""
+
+    to: SessionRecord | None = None
+    for_good: bool = False
+
+
+class Redraft(Struct, frozen=True):
+    """Put `text` on the input line, where the front end has one."""
+
+    notice: str
+    text: str
+
+
+Outcome = str | Leave | Redraft
+Handler = Callable[[Session, str], Awaitable[Outcome]]
+
+
+class SlashCommand(Struct, frozen=True):
+    names: tuple[str, ...]
+    usage: str
+    summary: str
+    run: Handler
+
+
+def slash(*names: str, usage: str = "") -> Callable[[Handler], SlashCommand]:
+    """The first name is the command's, and the others are aliases. The docstring is its line in /help."""
+    return lambda handler: SlashCommand(names, usage, (handler.__doc__ or "").strip(), handler)
+
+
+def all_commands() -> list[SlashCommand]:
+    return sorted(discover(hermes.host.slash, SlashCommand), key=lambda command: command.names)
+
+
+def is_command(text: str) -> bool:
+    """`/usr/bin is full` is a message."""
+    return bool(re.match(r"/[A-Za-z][\w-]*(\s|$)", text))
+
+
+async def run_command(session: Session, text: str) -> Outcome:
+    word, *argument = text.split(maxsplit=1)
+    commands = {f"/{name}": command for command in all_commands() for name in command.names}
+    if word.lower() not in commands:
+        raise HermesError(f"There is no command {word}.{did_you_mean(word.lower(), commands)} See /help.")
+    return await commands[word.lower()].run(session, "".join(argument).strip())
