@@ -9,6 +9,7 @@ from hermes import __version__
 from hermes.core.errors import UsageError, did_you_mean
 
 COMMANDS = {"chat": "talk to the agent, or ask it one question (the default)", "version": "print the version"}
+_ALIASES = {"usage": ["insights"]}
 _TEXT_FLAGS = ("-q", "--query", "-z", "--oneshot")
 
 
@@ -51,7 +52,7 @@ def build_parser() -> Parser:
     parser.add_argument("-V", "--version", action="version", version=f"hermes {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
     for name, summary in COMMANDS.items():
-        commands.add_parser(name, module=name, help=summary, description=summary)
+        commands.add_parser(name, module=name, aliases=_ALIASES.get(name, []), help=summary, description=summary)
     return parser
 
 
