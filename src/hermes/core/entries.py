@@ -28,9 +28,31 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     input: int = 0
     cached: int = 0
     output: int = 0
+    written: int = 0
+    """The part of `input` that was written to the cache, which some providers charge more for."""
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(self.input + other.input, self.cached + other.cached, self.output + other.output)
+        return Usage(
+            self.input + other.input,
+            self.cached + other.cached,
+            self.output + other.output,
+            self.written + other.written,
+        )
+
+
+class Image(Struct, frozen=True):
+    media_type: str
+    """Such as `image/png`."""
+    data: bytes
+
+
+class Echo(Struct, frozen=True, omit_defaults=True):
+    """Opaque parts of a reply, such as signed reasoning. They go back unchanged to their maker, and to no other."""
+
+    maker: str
+    parts: tuple[dict[str, Any], ...]
+    bound_to: str = ""
+    """A digest of the request that led to them, where they are valid only after that very history."""
 
 
 class _Entry(Struct, frozen=True, omit_defaults=True, tag_field="kind"):
@@ -49,6 +71,7 @@ class User(_Entry, frozen=True, tag="user"):
     text: str
     setting: str = ""
     """The time and whatever else has changed. It travels here so that the prefix never has to."""
+    images: tuple[Image, ...] = ()
 
 
 class Note(_Entry, frozen=True, tag="note"):
@@ -67,6 +90,13 @@ class Assistant(_Entry, frozen=True, tag="assistant"):
     usage: Usage = Usage()
     overtook: int = 0
     """How many of the inputs stored before this reply arrived too late for it to see."""
+    provider: str = ""
+    """Who was paid for this reply. Storing a reply that names one adds a row to the profile's bill."""
+    cost: float | None = None
+    """In US dollars. None means that the price is not known."""
+    task: str = ""
+    """What the model was routed for, unless it is the main one."""
+    echo: Echo | None = None
 
 
 class ToolResult(_Entry, frozen=True, tag="tool_result"):
@@ -75,6 +105,7 @@ class ToolResult(_Entry, frozen=True, tag="tool_result"):
     text: str
     failed: bool = False
     seconds: float = 0.0
+    images: tuple[Image, ...] = ()
 
 
 Outcome = Literal["done", "failed", "cancelled", "interrupted", "out_of_steps", "stuck"]

@@ -7,6 +7,9 @@ from hermes.core.errors import HermesError
 from hermes.core.events import Emit
 
 Message = User | Assistant | ToolResult
+Task = Literal["compression", "title_generation", "vision", "web_extract", "delegation", "cron"]
+"""Work that can have a model of its own. Replies for `delegation` and `cron` are billed as a journal stores
+them, like the main model's. Those for the other tasks are billed at once, and must not be stored as entries."""
 
 
 class Request(Struct, frozen=True):
@@ -14,6 +17,12 @@ class Request(Struct, frozen=True):
     messages: tuple[Message, ...]
     tools: tuple[ToolSpec, ...] = ()
     tool_choice: Literal["auto", "none"] = "auto"
+    ephemeral: str = ""
+    """System text for this request alone. It is sent after `system`, and never stored."""
+
+    @property
+    def instructions(self) -> str:
+        return "\n\n".join(filter(None, (self.system, self.ephemeral)))
 
 
 class ModelInfo(Struct, frozen=True):
@@ -43,3 +52,11 @@ class ModelError(HermesError):
         self.passing = passing
         """The same request may well succeed a moment later."""
         self.retry_after = retry_after
+
+
+class ContextOverflowError(ModelError):
+    """The request does not fit the model's window. Where `limit` is known, `info.context_length` now has it."""
+
+    def __init__(self, message: str, limit: int | None = None) -> None:
+        super().__init__(message)
+        self.limit = limit

@@ -55,7 +55,7 @@ class ChatCompletions:
         settings = self._endpoint.settings
         body: Json = {
             "model": settings.default,
-            "messages": [{"role": "system", "content": request.system}, *map(_message, request.messages)],
+            "messages": [{"role": "system", "content": request.instructions}, *map(_message, request.messages)],
             "stream": True,
             "stream_options": {"include_usage": True},
         }

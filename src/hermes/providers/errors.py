@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from hermes.core.model import ModelError
+from hermes.core.model import ContextOverflowError, ModelError
 from hermes.core.text import one_line
 from hermes.providers.endpoint import Endpoint
 
@@ -29,7 +29,7 @@ def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: b
         action = "Check" if endpoint.key else "No key was sent: set"
         return ModelError(f"{where} refused the key {quoted}. {action} {endpoint.key_source}.")
     if status in (400, 413) and any(sign in everything for sign in _OVERFLOW):
-        return ModelError(f"The conversation is too long for {model} {quoted}. Start a new session.")
+        return ContextOverflowError(f"The conversation is too long for {model} {quoted}. Start a new session.")
     if status in (400, 404, 422) and "model" in said.lower() and _says_unknown(said):
         return ModelError(f"{where} has no model '{model}' {quoted}. Check model.default, or pass -m.")
     if status in (404, 405) or 300 <= status < 400:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from hermes.core.events import Ask, Emit
-from hermes.core.model import Model
+from hermes.core.model import Model, Task
 from hermes.core.profile import Profile
 from hermes.journal.store import Store
 from hermes.net.http import Http
@@ -32,7 +32,7 @@ class Models:
         self._http = http
         self._embedded: EmbeddedModels | None = None
 
-    async def open(self, caller: Caller) -> Model:
+    async def open(self, caller: Caller, task: Task | None = None) -> Model:
         profile, settings = caller.profile, caller.profile.config.model
         model: Model
         if wants_embedded(profile, settings):

@@ -8,7 +8,7 @@ from hermes.core.config.models import ModelConfig
 from hermes.core.entries import Assistant, ToolResult, Usage
 from hermes.core.errors import HermesError
 from hermes.core.events import Ask, Emit, Notice
-from hermes.core.model import ModelError, ModelInfo, Request
+from hermes.core.model import ContextOverflowError, ModelError, ModelInfo, Request
 from hermes.core.profile import Profile
 from hermes.providers import text_calls
 from hermes.providers.draft import Draft
@@ -59,7 +59,9 @@ class EmbeddedModel:
                     draft.usage = Usage(input=chunk.usage.prompt_tokens, output=chunk.usage.completion_tokens)
         except (ValueError, RuntimeError) as error:
             if "sequence length" in str(error):
-                raise ModelError(f"The conversation is too long for {self.info.name}. Start a new one.") from error
+                raise ContextOverflowError(
+                    f"The conversation is too long for {self.info.name}. Start a new one."
+                ) from error
             raise ModelError(f"The embedded model {self.info.name} failed: {error}") from error
         draft.add_text(splitter.finish())
         for index, (name, arguments) in enumerate(splitter.calls):
@@ -89,7 +91,7 @@ def plain_messages(request: Request) -> list[dict[str, str]]:
             turns.append(
                 ("user", text_calls.write_result(message) if isinstance(message, ToolResult) else message.text)
             )
-    system = f"{request.system}\n\n{text_calls.describe_tools(request.tools)}" if request.tools else request.system
+    system = f"{request.instructions}\n\n{text_calls.describe_tools(request.tools) if request.tools else ''}"
     runs = itertools.groupby([("system", system), *turns], key=lambda turn: turn[0])
     return [{"role": role, "content": "\n".join(text for _, text in run).strip()} for role, run in runs]
 
