@@ -91,7 +91,8 @@ class Assistant(_Entry, frozen=True, tag="assistant"):
     overtook: int = 0
     """How many of the inputs stored before this reply arrived too late for it to see."""
     provider: str = ""
-    """Who was paid for this reply. Storing a reply that names one adds a row to the profile's bill."""
+    receipt: int = 0
+    """When it was paid for, in nanoseconds since 1970. Storing it adds one row to the bill, however often."""
     cost: float | None = None
     """In US dollars. None means that the price is not known."""
     task: str = ""

@@ -8,8 +8,7 @@ from hermes.core.events import Emit
 
 Message = User | Assistant | ToolResult
 Task = Literal["compression", "title_generation", "vision", "web_extract", "delegation", "cron"]
-"""Work that can have a model of its own. Replies for `delegation` and `cron` are billed as a journal stores
-them, like the main model's. Those for the other tasks are billed at once, and must not be stored as entries."""
+"""Work that can have a model of its own."""
 
 
 class Request(Struct, frozen=True):

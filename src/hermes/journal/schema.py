@@ -23,4 +23,32 @@ MIGRATIONS: tuple[Migration, ...] = (
         """CREATE TRIGGER entries_never_change BEFORE UPDATE ON entries
             BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END""",
     ),
+    (
+        # The bill outlives the sessions that ran it up, and holds none of their text.
+        """CREATE TABLE usage (
+            receipt INTEGER PRIMARY KEY,
+            session TEXT NOT NULL,
+            task TEXT NOT NULL,
+            provider TEXT NOT NULL,
+            model TEXT NOT NULL,
+            input INTEGER NOT NULL,
+            cached INTEGER NOT NULL,
+            output INTEGER NOT NULL,
+            cost REAL
+        )""",
+        # A reply and its cost are one commit: neither is lost without the other, and a step waits for one write.
+        """CREATE TRIGGER replies_are_billed AFTER INSERT ON entries
+            WHEN new.kind = 'assistant' AND json_extract(new.body, '$.receipt')
+            BEGIN INSERT OR IGNORE INTO usage VALUES (
+                json_extract(new.body, '$.receipt'),
+                new.session,
+                coalesce(json_extract(new.body, '$.task'), ''),
+                coalesce(json_extract(new.body, '$.provider'), ''),
+                coalesce(json_extract(new.body, '$.model'), ''),
+                coalesce(json_extract(new.body, '$.usage.input'), 0),
+                coalesce(json_extract(new.body, '$.usage.cached'), 0),
+                coalesce(json_extract(new.body, '$.usage.output'), 0),
+                json_extract(new.body, '$.cost')
+            ); END""",
+    ),
 )
