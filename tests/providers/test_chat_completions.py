@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from hermes.core.entries import Assistant, Usage
 from hermes.core.events import Delta, Restart
 from hermes.net.sse import EventParser
-from hermes.providers.text_calls import TextCallSplitter
-from hermes.providers.thinking import ThinkingSplitter
+from hermes.providers.wires.text_calls import TextCallSplitter
+from hermes.providers.wires.thinking import ThinkingSplitter
 from support.scripted_model import Raw, chunk, error, events, say
 
 A, B = '{"path": "a"}', '{"path": "b"}'
@@ -20,7 +20,7 @@ A, B = '{"path": "a"}', '{"path": "b"}'
 
 @pytest.fixture(autouse=True)
 def no_backoff(monkeypatch):
-    monkeypatch.setattr("hermes.providers.retry._FIRST_DELAY", 0)
+    monkeypatch.setattr("hermes.providers.chain._FIRST_DELAY", 0)
 
 
 def piece(index=None, id=None, name=None, arguments=None):

@@ -7,7 +7,7 @@ one-shot's time, and its cookie jar would hand one profile's cookies to the next
 import contextlib
 import ssl
 from collections.abc import AsyncIterator, Mapping
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 import httpcore2
 
@@ -15,8 +15,10 @@ from hermes import __version__
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
 from hermes.net import tls
+from hermes.net.proxy import host_of, parse_proxy, proxy_for
 
 _CONNECT_SECONDS = 10
+_USER_AGENT = {"user-agent": f"hermes-runtime/{__version__}"}
 _FAILURES = (
     httpcore2.NetworkError,
     httpcore2.TimeoutException,
@@ -31,6 +33,10 @@ class NetworkError(HermesError):
     def __init__(self, message: str, *, passing: bool = True) -> None:
         super().__init__(message)
         self.passing = passing
+
+
+class SilenceError(NetworkError):
+    pass
 
 
 class Response:
@@ -65,11 +71,11 @@ class Http:
         silence: float | None = None,
     ) -> AsyncIterator[Response]:
         """POST `body`, or GET without one. `silence` is how many seconds the server may say nothing."""
-        proxy = _proxy_for(profile, url)
+        proxy = proxy_for(profile, url)
         request = self._pool(profile, url, proxy).stream(
             "GET" if body is None else "POST",
             quote(url, safe="%/:=&?~#+!$,;'@()*[]"),
-            headers=[("User-Agent", f"hermes-runtime/{__version__}"), *headers.items()],
+            headers=[*(_USER_AGENT | {name.lower(): value for name, value in headers.items()}).items()],
             content=body,
             extensions={"timeout": {"connect": _CONNECT_SECONDS, "read": silence, "write": silence}},
         )
@@ -80,17 +86,24 @@ class Http:
                     yield response
         except _FAILURES as error:
             raise _explain(error, url, proxy, silence) from error
+        except Exception as error:
+            if type(error).__module__.startswith("socksio"):  # httpcore2 lets these through.
+                message = f"{host_of(proxy)} did not answer as a SOCKS 5 proxy. Check HTTPS_PROXY and ALL_PROXY."
+                raise NetworkError(message) from error
+            raise
 
     async def close(self) -> None:
         while self._pools:
             await self._pools.popitem()[1].aclose()
 
     def _pool(self, profile: Profile, url: str, proxy: str) -> httpcore2.AsyncConnectionPool:
-        authorities = tls.extra_authorities(profile) if url.startswith("https:") else None
+        is_secure = url.lower().startswith("https:") or proxy.startswith("https:")
+        authorities = tls.extra_authorities(profile) if is_secure else None
         if (proxy, authorities) not in self._pools:
+            context = tls.make_context(*authorities) if authorities else None
             self._pools[proxy, authorities] = httpcore2.AsyncConnectionPool(
-                ssl_context=tls.make_context(*authorities) if authorities else None,
-                proxy=_parse_proxy(proxy) if proxy else None,
+                ssl_context=context,
+                proxy=parse_proxy(proxy, context) if proxy else None,
                 max_connections=None,
                 max_keepalive_connections=128,
                 keepalive_expiry=30,
@@ -98,35 +111,8 @@ class Http:
         return self._pools[proxy, authorities]
 
 
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    return host in ("localhost", "::1", "0.0.0.0") or (host.startswith("127.") and host[-1].isdigit())
-
-
-def _proxy_for(profile: Profile, url: str) -> str:
-    parts = urlsplit(url)
-    proxy = profile.setting(f"{parts.scheme.upper()}_PROXY") or profile.setting("ALL_PROXY")
-    if not proxy or is_loopback(url):
-        return ""
-    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
-    if proxy_bypass_environment(parts.netloc, {"no": profile.setting("NO_PROXY")}):
-        return ""
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _parse_proxy(proxy: str) -> httpcore2.Proxy:
-    parts = urlsplit(proxy)
-    login = (unquote(parts.username).encode(), unquote(parts.password or "").encode()) if parts.username else None
-    return httpcore2.Proxy(f"{parts.scheme}://{_host(proxy)}", auth=login)
-
-
-def _host(url: str) -> str:
-    return urlsplit(url).netloc.rpartition("@")[2]
-
-
 def _explain(error: Exception, url: str, proxy: str, silence: float | None) -> NetworkError:
-    place = _host(url) + (f" through the proxy {_host(proxy)}" if proxy else "")
+    place = host_of(url) + (f" through the proxy {host_of(proxy)}" if proxy else "")
     causes: list[BaseException] = [error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
@@ -142,7 +128,7 @@ def _explain(error: Exception, url: str, proxy: str, silence: float | None) -> N
             reason = "connection refused"
         return NetworkError(f"Cannot connect to {place} ({reason}). Check the address, and that the server is up.")
     if isinstance(error, httpcore2.TimeoutException):
-        return NetworkError(f"{place} sent nothing for {silence:g} seconds.")
+        return SilenceError(f"{place} sent nothing for {silence:g} seconds.")
     if isinstance(error, httpcore2.LocalProtocolError | httpcore2.UnsupportedProtocol):
         # Its own text would quote the header at fault, which may be the key.
         return NetworkError(f"The request to {place} has a character that HTTP does not allow.", passing=False)

@@ -1,1 +1,1 @@
-"""Models: wire formats, vendors, retries and the embedded default."""
+"""Models: vendors, wire formats, routing, the fallback chain, the bill and the embedded default."""

@@ -3,81 +3,99 @@
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hermes.core.config.models import ModelConfig
 from hermes.core.errors import HermesError, did_you_mean
 from hermes.core.profile import Profile
-from hermes.core.text import unset_variable
-from hermes.providers.vendors import CUSTOM, VENDORS, Vendor, find_vendor
+from hermes.net.proxy import is_loopback
+from hermes.providers.keys import Key, keys_in, require_expanded, shell_key_hint
+from hermes.providers.provider import Provider, provider_of
+from hermes.providers.vendors import CUSTOM, Vendor, Wire
 
-EMBEDDED = "embedded"
+API_MODES: dict[str, Wire] = {
+    "chat_completions": "chat_completions",
+    "codex_responses": "responses",
+    "anthropic_messages": "messages",
+}
+_OTHER_SPELLINGS: dict[str, Wire] = {
+    "openai_chat": "chat_completions",
+    "responses": "responses",
+    "messages": "messages",
+}
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 class Endpoint(Struct, frozen=True):
+    provider: str
     vendor: Vendor
     base_url: str
-    key: str
-    key_source: str
-    """Where the key came from, or where one belongs, for messages."""
+    wire: Wire
+    keys: tuple[Key, ...]
+    """Never empty: a server that takes no key has an empty one."""
     settings: ModelConfig
 
+    @property
+    def model(self) -> str:
+        return self.settings.default
+
+    @property
+    def is_official(self) -> bool:
+        """It is the vendor's own service, not a proxy or a clone."""
+        return _same_host(self.base_url, self.vendor.base_url)
+
+    @property
+    def is_local(self) -> bool:
+        return self.vendor.is_local or is_loopback(self.base_url)
+
+    @property
+    def place(self) -> str:
+        """The address for messages and caches. Its query is left out, as that may hold a key."""
+        return self.base_url.partition("?")[0]
+
+    def url(self, path: str) -> str:
+        parts = urlsplit(self.base_url)
+        needs_version = self.wire == "messages" and not parts.path.endswith("/v1")
+        return parts._replace(path=f"{parts.path}{'/v1' * needs_version}/{path}").geturl()
+
     def __repr__(self) -> str:
-        return f"Endpoint({self.settings.default} at {self.base_url})"
-
-
-def wants_embedded(profile: Profile, settings: ModelConfig) -> bool:
-    """The embedded model is for a profile that asks for it or has nothing else. It is never a fallback."""
-    if settings.provider.lower() != "auto":
-        return settings.provider.lower() == EMBEDDED
-    return not (settings.default or settings.api_key or _guess_vendor(profile, settings))
+        return f"Endpoint({self.model} at {self.place})"
 
 
 def resolve_endpoint(profile: Profile, settings: ModelConfig) -> Endpoint:
-    vendor = _choose_vendor(profile, settings)
-    base_url = _base_url(profile, settings, vendor)
-    if not settings.default:
+    endpoint = locate(profile, settings)
+    if not endpoint.model:
         raise HermesError(
-            f"No model is named for the provider '{vendor.id}'. Pass -m NAME, or set model.default in "
-            f"{profile.show('config.yaml')}. To use the local model instead, pass --provider embedded."
+            f"No model is named for the provider '{endpoint.provider}'. Run `{profile.command} model`, pass -m NAME, "
+            f"or set model.default in {profile.show('config.yaml')}. For the local model, pass --provider embedded."
         )
-    return Endpoint(vendor, base_url, *_key(profile, settings, vendor), settings)
+    return endpoint
 
 
-def _choose_vendor(profile: Profile, settings: ModelConfig) -> Vendor:
-    if settings.provider.lower() != "auto":
-        if vendor := find_vendor(settings.provider):
-            return vendor
-        known = [*(vendor.id for vendor in VENDORS), EMBEDDED]
-        hint = did_you_mean(settings.provider.lower(), known)
-        raise HermesError(f"Unknown provider '{settings.provider}'.{hint} Known: {', '.join(known)}.")
-    if vendor := _guess_vendor(profile, settings):
-        return vendor
-    variables = [variable for vendor in VENDORS for variable in vendor.key_variables]
-    raise HermesError(
-        f"Nothing says who serves the model '{settings.default}'. Set model.provider or model.base_url in "
-        f"{profile.show('config.yaml')}, or put a key such as {variables[0]} in {profile.show('.env')}."
-        + shell_key_hint(profile, *variables)
+def locate(profile: Profile, settings: ModelConfig) -> Endpoint:
+    """An endpoint that may not have a model yet. It uses no network, and reads no key."""
+    provider = provider_of(profile, settings)
+    settings = provider.complete(settings)
+    base_url = address_of(profile, settings, provider)
+    for name, value in settings.extra_headers.items():
+        require_expanded(profile, f"extra_headers.{name}", value)
+        if not (name + value).isascii():
+            raise HermesError(f"extra_headers.{name} has a character that HTTP does not allow. Use ASCII.")
+    settings = replace(
+        settings, reasoning_effort=_effort(settings.reasoning_effort or profile.config.agent.reasoning_effort)
     )
+    wire = _wire(settings.api_mode, provider.vendor, base_url)
+    return Endpoint(provider.id, provider.vendor, base_url, wire, _keys(profile, settings, provider), settings)
 
 
-def _guess_vendor(profile: Profile, settings: ModelConfig) -> Vendor | None:
-    if settings.base_url:
-        address = settings.base_url.rstrip("/")
-        return next((vendor for vendor in VENDORS if vendor.base_url == address and vendor.needs_key), CUSTOM)
-    if CUSTOM.url_variable in profile.secrets:
-        return CUSTOM
-    hosted = (vendor for vendor in VENDORS if vendor.needs_key)
-    return next((each for each in hosted if any(name in profile.secrets for name in each.key_variables)), None)
-
-
-def _base_url(profile: Profile, settings: ModelConfig, vendor: Vendor) -> str:
-    source = (
-        "model.base_url" if settings.base_url or vendor.url_variable not in profile.secrets else vendor.url_variable
-    )
-    url = settings.base_url or profile.secrets.get(vendor.url_variable) or vendor.base_url
+def address_of(profile: Profile, settings: ModelConfig, provider: Provider) -> str:
+    variable = provider.vendor.url_variable
+    by_variable = not settings.base_url and provider.id == provider.vendor.id and variable in profile.secrets
+    source = variable if by_variable else "model.base_url"
+    url = profile.secrets[variable] if by_variable else settings.base_url or provider.vendor.base_url
     if not url:
-        raise HermesError(f"The provider '{vendor.id}' needs model.base_url in {profile.show('config.yaml')}.")
-    _require_expanded(profile, source, url)
+        raise HermesError(f"The provider '{provider.id}' needs a base_url in {profile.show('config.yaml')}.")
+    require_expanded(profile, source, url)
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -87,39 +105,55 @@ def _base_url(profile: Profile, settings: ModelConfig, vendor: Vendor) -> str:
         raise HermesError(f"{source} is '{url}', which is not an address. Write it like http://localhost:8080/v1.")
     if parts.username:
         raise HermesError(f"{source} holds a login, which would not be sent. Remove it, and set model.api_key.")
-    return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions")).geturl()
+    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses").removesuffix("/messages")
+    return parts._replace(path=path).geturl()
 
 
-def _key(profile: Profile, settings: ModelConfig, vendor: Vendor) -> tuple[str, str]:
-    candidates = [(settings.api_key, f"model.api_key in {profile.show('config.yaml')}")]
-    candidates += [(profile.secrets.get(name, ""), name) for name in vendor.key_variables]
-    key, source = next((each for each in candidates if each[0]), candidates[0])
-    if not key and vendor.needs_key:
-        variable = vendor.key_variables[0]
-        raise HermesError(
-            f"The provider '{vendor.id}' needs a key. Put {variable}=... in {profile.show('.env')}."
-            + shell_key_hint(profile, *vendor.key_variables)
-        )
-    _require_expanded(profile, source, key)
-    if not (key.isascii() and key.isprintable()):
-        raise HermesError(f"{source} has a character that no key has. Copy the key again, as plain text.")
-    return key.strip(), source
+def key_variables(profile: Profile, settings: ModelConfig, provider: Provider) -> tuple[str, ...]:
+    if settings.key_env:
+        return (settings.key_env.upper(),)
+    # OPENAI_API_KEY is the main custom endpoint's key by tradition. No further endpoint may be handed it.
+    is_further = provider.id != CUSTOM.id or settings.base_url not in ("", profile.config.model.base_url)
+    return () if provider.vendor is CUSTOM and is_further else provider.vendor.key_variables
 
 
-def _require_expanded(profile: Profile, source: str, value: str) -> None:
-    if name := unset_variable(value):
-        remedy = f"Write it as ${{{name}}}" if name in profile.secrets else f"Set it in {profile.show('.env')}"
-        raise HermesError(
-            f"{source} refers to the variable {name}, which has no value here. {remedy}."
-            + shell_key_hint(profile, name)
-        )
+def _keys(profile: Profile, settings: ModelConfig, provider: Provider) -> tuple[Key, ...]:
+    is_main = settings.api_key == profile.config.model.api_key
+    written = Key(f"{'model.' if is_main else 'its '}api_key in {profile.show('config.yaml')}", settings.api_key)
+    if settings.api_key:
+        return (written,)
+    variables = key_variables(profile, settings, provider)
+    if keys := keys_in(profile, variables):
+        return keys
+    if not (provider.vendor.needs_key or settings.key_env):
+        return (written,)
+    if not variables[0].isidentifier():
+        raise HermesError("key_env must be the name of a variable, such as MY_API_KEY. The key itself goes in .env.")
+    raise HermesError(
+        f"The provider '{provider.id}' needs a key. Put {variables[0]}=... in {profile.show('.env')}."
+        + shell_key_hint(profile, *variables)
+        + f" {provider.vendor.notice}".rstrip()
+    )
 
 
-def shell_key_hint(profile: Profile, *variables: str) -> str:
-    for name in variables:
-        if profile.account.environ.get(name) and name not in profile.secrets:
-            return (
-                f" Your shell has {name}, but a named profile takes keys from there only after "
-                f"`{profile.command} config set secrets.inherit true`."
-            )
-    return ""
+def _wire(api_mode: str, vendor: Vendor, base_url: str) -> Wire:
+    if mode := api_mode.lower().replace("-", "_"):
+        if wire := (API_MODES | _OTHER_SPELLINGS).get(mode):
+            return wire
+        hint = did_you_mean(mode, API_MODES)
+        raise HermesError(f"api_mode is '{api_mode}'.{hint} It must be one of {', '.join(API_MODES)}.")
+    if vendor.id == "anthropic" or urlsplit(base_url).path.removesuffix("/v1").endswith("/anthropic"):
+        return "messages"
+    # What stands in for a vendor at another address mostly speaks Chat Completions alone.
+    return "responses" if vendor.wire == "responses" and _same_host(base_url, vendor.base_url) else "chat_completions"
+
+
+def _effort(written: str) -> str:
+    effort = "none" if written.lower() in ("off", "false", "no") else written.lower()
+    if effort and effort not in EFFORTS:
+        raise HermesError(f"reasoning_effort is '{written}'. It must be one of {', '.join(EFFORTS)}.")
+    return effort
+
+
+def _same_host(one: str, other: str) -> bool:
+    return urlsplit(one).hostname == urlsplit(other).hostname

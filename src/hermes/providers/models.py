@@ -1,15 +1,22 @@
+from collections import defaultdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from hermes.core.config.models import ModelConfig
 from hermes.core.events import Ask, Emit
 from hermes.core.model import Model, Task
 from hermes.core.profile import Profile
 from hermes.journal.store import Store
 from hermes.net.http import Http
-from hermes.providers.chat_completions import ChatCompletions
-from hermes.providers.endpoint import resolve_endpoint, wants_embedded
-from hermes.providers.retry import Retrying
+from hermes.providers.chain import Chain, Link
+from hermes.providers.choice import route
+from hermes.providers.cooldowns import Cooldowns
+from hermes.providers.endpoint import resolve_endpoint
+from hermes.providers.meter import Meter, Metered
+from hermes.providers.provider import wants_embedded
+from hermes.providers.remote import RemoteModel
 
 if TYPE_CHECKING:
     from hermes.providers.embedded.model import EmbeddedModels
@@ -26,20 +33,29 @@ class Caller(Struct, frozen=True):
 
 
 class Models:
-    """Gives each profile its model, over what the whole process shares."""
+    """Gives each profile its models, over what the whole process shares."""
 
     def __init__(self, http: Http) -> None:
-        self._http = http
+        self.http = http
         self._embedded: EmbeddedModels | None = None
+        self._cooldowns: defaultdict[Path, Cooldowns] = defaultdict(Cooldowns)
 
     async def open(self, caller: Caller, task: Task | None = None) -> Model:
-        profile, settings = caller.profile, caller.profile.config.model
-        model: Model
+        """The model for the main turn or for a task, with its retries, fallbacks, bill and budget."""
+        profile = caller.profile
+        meter = Meter(profile, caller.store, caller.session, task or "")
+        links = [Link(each, lambda settings: self._open_one(caller, settings, meter)) for each in route(profile, task)]
+        chain = Chain(await links[0].open(), links, self._cooldowns[profile.home], profile.config.agent.api_max_retries)
+        return Metered(chain, meter)
+
+    async def _open_one(self, caller: Caller, settings: ModelConfig, meter: Meter) -> Model:
+        profile = caller.profile
         if wants_embedded(profile, settings):
             from hermes.providers.embedded.model import EmbeddedModels
 
             self._embedded = self._embedded or EmbeddedModels()
-            model = await self._embedded.open(profile, settings, caller.emit, caller.ask)
-        else:
-            model = ChatCompletions(profile, resolve_endpoint(profile, settings), self._http)
-        return Retrying(model, profile.config.agent.api_max_retries)
+            return await self._embedded.open(profile, settings, caller.emit, caller.ask)
+        endpoint = resolve_endpoint(profile, settings)
+        endpoint.keys[0].read(profile)  # A key that cannot be used is reported before anything is stored.
+        cooldowns = self._cooldowns[profile.home]
+        return RemoteModel(profile, endpoint, self.http, cooldowns, caller.session, meter.bill_waste)

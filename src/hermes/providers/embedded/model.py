@@ -4,18 +4,21 @@ import itertools
 import os
 from typing import Any
 
+from msgspec.structs import replace
+
 from hermes.core.config.models import ModelConfig
 from hermes.core.entries import Assistant, ToolResult, Usage
 from hermes.core.errors import HermesError
 from hermes.core.events import Ask, Emit, Notice
 from hermes.core.model import ContextOverflowError, ModelError, ModelInfo, Request
 from hermes.core.profile import Profile
-from hermes.providers import text_calls
-from hermes.providers.draft import Draft
 from hermes.providers.embedded.catalog import CATALOG
 from hermes.providers.embedded.threads import in_daemon_thread
 from hermes.providers.embedded.weights import Weights, find_weights
-from hermes.providers.endpoint import EMBEDDED
+from hermes.providers.provider import EMBEDDED
+from hermes.providers.wires import text_calls
+from hermes.providers.wires.draft import Draft
+from hermes.providers.wires.history import without_images
 
 # Memory and time grow with the window, far sooner than a model's own limit.
 _LARGEST_WINDOW = 16_384
@@ -46,15 +49,14 @@ class EmbeddedModel:
         self._max_tokens = settings.max_tokens or window // 4
 
     async def reply(self, request: Request, emit: Emit) -> Assistant:
-        draft = Draft(self.info.name, emit)
-        splitter = text_calls.TextCallSplitter({tool.name for tool in request.tools})
+        draft = Draft(self.info.name, emit, request.tools)
         finish_reason = None
         try:
             chunks = await in_daemon_thread(lambda: self._start(request))
             while chunk := await in_daemon_thread(lambda: next(chunks, None)):
                 choice = chunk.choices[0]
                 finish_reason = choice.finish_reason
-                draft.add_text(splitter.feed(choice.delta.content or ""))
+                draft.add_text(choice.delta.content or "")
                 if chunk.usage:
                     draft.usage = Usage(input=chunk.usage.prompt_tokens, output=chunk.usage.completion_tokens)
         except (ValueError, RuntimeError) as error:
@@ -63,10 +65,7 @@ class EmbeddedModel:
                     f"The conversation is too long for {self.info.name}. Start a new one."
                 ) from error
             raise ModelError(f"The embedded model {self.info.name} failed: {error}") from error
-        draft.add_text(splitter.finish())
-        for index, (name, arguments) in enumerate(splitter.calls):
-            draft.calls.add(index, "", name, arguments)
-        return draft.finish(cut=finish_reason == "length")
+        return replace(draft.finish(cut=finish_reason == "length"), provider=EMBEDDED, cost=0.0)
 
     def _start(self, request: Request) -> Any:
         return self._runner.send_chat_completion_request(
@@ -84,7 +83,7 @@ class EmbeddedModel:
 def plain_messages(request: Request) -> list[dict[str, str]]:
     """The request as alternating turns of text, which any chat template accepts."""
     turns = []
-    for message in request.messages:
+    for message in without_images(request).messages:
         if isinstance(message, Assistant):
             turns.append(("assistant", "\n".join([message.text, *map(text_calls.write_call, message.calls)])))
         else:
@@ -104,7 +103,7 @@ def _import_engine(profile: Profile) -> Any:
     except ImportError as error:
         raise HermesError(
             f"No model is set up, and the embedded one cannot run on this machine ({error}). "
-            f"Set model.provider and model.default in {profile.show('config.yaml')}."
+            f"Run `{profile.command} setup` to choose one."
         ) from error
     return mistralrs
 
@@ -122,10 +121,10 @@ async def _load(engine: Any, weights: Weights) -> Any:
 
 def _introduction(profile: Profile, weights: Weights) -> str:
     text = f"Answering with {weights.name}, on this machine."
-    better = f"set model.provider and model.default in {profile.show('config.yaml')}"
+    better = f"run `{profile.command} setup`"
     if weights.uses_tools:
         return f"{text} For a better model, {better}."
     return (
-        f"{text} It is too small to use tools, so it can only talk. For a better model, {better}, or run "
+        f"{text} It is too small to use tools, so it can only talk. For a better model, {better}, or "
         f"`{profile.command} --provider embedded -m {CATALOG[0].repository}` (2.5 GB)."
     )

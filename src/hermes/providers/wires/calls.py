@@ -15,6 +15,7 @@ class _Partial(msgspec.Struct):
     id: str = ""
     name: str = ""
     pieces: list[str] = msgspec.field(default_factory=list)
+    extra: dict[str, Any] = {}
 
     def is_whole(self) -> bool:
         return bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and _object(self.text) is not None
@@ -31,7 +32,8 @@ class CallAssembler:
         self._calls: list[_Partial] = []
         self._current: _Partial | None = None
 
-    def add(self, index: int | None, call_id: str, name: str, arguments: str) -> None:
+    def add(self, index: int | None, call_id: str, name: str, given: object) -> None:
+        arguments = given if isinstance(given, str) else msgspec.json.encode(given).decode()
         call = self._continued(index, call_id, name, arguments)
         if call is None:
             self._calls.append(call := _Partial(index))
@@ -44,14 +46,25 @@ class CallAssembler:
         if arguments and not (arguments == "{}" and call.is_whole()):
             call.pieces.append(arguments)
 
+    def attach(self, index: int | None, extra: dict[str, Any]) -> None:
+        """Keep opaque fields with a call. They may come in a piece of their own."""
+        indexed = (call for call in reversed(self._calls) if index is not None and call.index == index)
+        if call := next(indexed, self._current):
+            call.extra |= extra
+
+    def extras(self) -> list[dict[str, Any]]:
+        return [each.extra for each in self._begun()]
+
     def finish(self, *, cut: bool) -> tuple[ToolCall, ...]:
         calls: dict[str, ToolCall] = {}
-        for each in self._calls:
-            if each.name or each.text.strip():
-                call_id = each.id if each.id not in calls else ""
-                call = make_call(call_id, each.name, each.text, cut=cut and each is self._calls[-1])
-                calls[call.id] = call
+        for each in self._begun():
+            call_id = each.id if each.id not in calls else ""
+            call = make_call(call_id, each.name, each.text, cut=cut and each is self._calls[-1])
+            calls[call.id] = call
         return tuple(calls.values())
+
+    def _begun(self) -> list[_Partial]:
+        return [each for each in self._calls if each.name or each.text.strip()]
 
     def _continued(self, index: int | None, call_id: str, name: str, arguments: str) -> _Partial | None:
         """The call that a piece belongs to, or None if it begins one."""

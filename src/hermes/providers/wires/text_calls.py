@@ -1,5 +1,6 @@
 """Tool calls written as `<tool_call>` blocks in the text, the form that many open models were trained on."""
 
+import re
 from collections.abc import Collection, Sequence
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from hermes.core.entries import ToolCall, ToolResult, ToolSpec
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
+_BEGINNING = r"""\s*\{\s*["']name["']\s*:\s*["']([^"']+)["']\s*,\s*["'](?:arguments|parameters)["']\s*:"""
 
 
 def describe_tools(tools: Sequence[ToolSpec]) -> str:
@@ -40,6 +42,8 @@ class TextCallSplitter:
 
     def feed(self, text: str) -> str:
         """The text that is now known to be no part of a call."""
+        if not self._offered:
+            return text
         self._held += text
         shown = ""
         while (start := self._held.find(OPEN)) >= 0:
@@ -73,7 +77,10 @@ class TextCallSplitter:
         try:
             call = msgspec.json.decode(body, type=dict)
         except (ValueError, RecursionError):
-            return False
+            # It is still a call, to be mended or refused: as text it would pass for the answer.
+            if not (begun := re.match(_BEGINNING, body)):
+                return False
+            call = {"name": begun[1], "arguments": body[begun.end() :].partition(CLOSE)[0].strip().removesuffix("}")}
         name, arguments = call.get("name"), call.get("arguments", call.get("parameters", {}))
         if not isinstance(name, str) or name not in self._offered:
             return False

@@ -1,0 +1,56 @@
+"""Keys are found by name, and read only when one is about to be sent: reading may run a password manager."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from hermes.core.errors import HermesError
+from hermes.core.profile import Profile
+from hermes.core.text import unset_variable
+
+MOST_KEYS = 20
+
+
+class Key(Struct, frozen=True):
+    source: str
+    """The variable or setting that holds it, or where one belongs."""
+    literal: str | None = None
+    """The key itself, unless `source` is a variable."""
+
+    def read(self, profile: Profile) -> str:
+        key = profile.secrets[self.source] if self.literal is None else self.literal
+        require_expanded(profile, self.source, key)
+        if not (key.isascii() and key.strip().isprintable()):
+            raise HermesError(f"{self.source} has a character that no key has. Copy the key again, as plain text.")
+        return key.strip()
+
+    def __repr__(self) -> str:
+        return f"Key({self.source})"
+
+
+def numbered(variable: str) -> list[str]:
+    """Where a provider's first key and its further ones are kept."""
+    return [variable, *(f"{variable}_{number}" for number in range(2, MOST_KEYS + 1))]
+
+
+def keys_in(profile: Profile, variables: Iterable[str]) -> tuple[Key, ...]:
+    return tuple(Key(name) for variable in variables for name in numbered(variable) if name in profile.secrets)
+
+
+def require_expanded(profile: Profile, source: str, value: str) -> None:
+    if name := unset_variable(value):
+        remedy = f"Write it as ${{{name}}}" if name in profile.secrets else f"Set it in {profile.show('.env')}"
+        raise HermesError(
+            f"{source} refers to the variable {name}, which has no value here. {remedy}."
+            + shell_key_hint(profile, name)
+        )
+
+
+def shell_key_hint(profile: Profile, *variables: str) -> str:
+    for name in variables:
+        if profile.account.environ.get(name) and name not in profile.secrets:
+            return (
+                f" Your shell has {name}, but a named profile takes keys from there only after "
+                f"`{profile.command} config set secrets.inherit true`."
+            )
+    return ""
