@@ -18,11 +18,6 @@ from support.scripted_model import Raw, chunk, error, events, say
 A, B = '{"path": "a"}', '{"path": "b"}'
 
 
-@pytest.fixture(autouse=True)
-def no_backoff(monkeypatch):
-    monkeypatch.setattr("hermes.providers.chain._FIRST_DELAY", 0)
-
-
 def piece(index=None, id=None, name=None, arguments=None):
     fields = {"index": index, "id": id, "function": {"name": name, "arguments": arguments}}
     return {key: value for key, value in fields.items() if value is not None}

@@ -39,6 +39,7 @@ class Terms(Struct, frozen=True):
 class Exchange(ABC):
     name: ClassVar[str]
     path: ClassVar[str]
+    last_events: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, terms: Terms, request: Request, emit: Emit) -> None:
         self.terms = terms
@@ -127,7 +128,7 @@ class Exchange(ABC):
         # A model on this machine may need many minutes for its first token.
         silence = None if timeout or endpoint.is_local else _SILENCE_SECONDS
 
-        def handle(event: Json) -> None:
+        def handle(event: Json) -> bool:
             if timeout and event.get("type") != "ping":  # A server that only keeps the line open is not answering.
                 clock.reschedule(asyncio.get_running_loop().time() + timeout)
             try:
@@ -135,6 +136,7 @@ class Exchange(ABC):
             except (AttributeError, TypeError, ValueError, LookupError) as error:
                 message = f"{endpoint.place} sent an event that is not in the {self.name} format. Check api_mode."
                 raise ModelError(message) from error
+            return event.get("type") in self.last_events
 
         async with (
             asyncio.timeout(timeout) as clock,

@@ -32,6 +32,7 @@ class _Block(Struct):
 class Messages(Exchange):
     name = "Messages"
     path = "messages"
+    last_events = ("message_stop",)
 
     def __init__(self, terms: Terms, request: Request, emit: Emit) -> None:
         super().__init__(terms, request, emit)

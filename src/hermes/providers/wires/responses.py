@@ -12,8 +12,6 @@ from hermes.core.tool import Json
 from hermes.providers.wires.exchange import Exchange, Terms
 from hermes.providers.wires.history import CALL_SLOT, data_url, in_order, text_slot
 
-_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
-
 
 class _Item(Struct):
     fields: Json
@@ -25,6 +23,7 @@ class _Item(Struct):
 class Responses(Exchange):
     name = "Responses"
     path = "responses"
+    last_events = ("response.completed", "response.incomplete", "response.failed")
 
     def __init__(self, terms: Terms, request: Request, emit: Emit) -> None:
         super().__init__(terms, request, emit)
@@ -62,7 +61,7 @@ class Responses(Exchange):
                 self._item("function_call", event.get("item_id")).pieces.append(event["delta"])
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                 self.draft.add_reasoning(event["delta"])
-            case kind if kind in _ENDINGS:
+            case kind if kind in self.last_events:
                 self._end(event["response"], kind.removeprefix("response."))
             case None if event.get("object") == "response":  # A server that ignores `stream`.
                 self._end(event, "completed")

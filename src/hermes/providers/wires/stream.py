@@ -16,19 +16,14 @@ from hermes.net.sse import EventParser, EventTooLargeError
 _LINGER_SECONDS = 0.1
 
 
-async def read_events(response: Response, where: str, handle: Callable[[Json], None]) -> bool:
-    """Pass each event to `handle`, and say whether the server marked the end of them."""
+async def read_events(response: Response, where: str, handle: Callable[[Json], bool]) -> bool:
+    """Pass events to `handle` until it says that one was the last. Returns whether the end was marked."""
     parser = EventParser()
     start = bytearray()  # Kept until it is clear that this is a stream, as some servers ignore `stream`.
     is_stream, size = False, 0
 
     def ends(events: list[bytes]) -> bool:
-        for data in events:
-            if data.strip() == b"[DONE]":
-                return True
-            if data.strip():
-                handle(_decode(data, where))
-        return False
+        return any(data == b"[DONE]" or handle(_decode(data, where)) for data in map(bytes.strip, events) if data)
 
     try:
         async for chunk in response.chunks:
