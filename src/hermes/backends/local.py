@@ -1,51 +1,67 @@
-"""This machine."""
+"""This machine, within the profile's isolation."""
 
 import asyncio
-import errno
+import contextlib
 import os
-import stat
 import sys
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
+
+from msgspec.structs import replace
 
 from hermes.core.backend import Launch, Process, Sink
 from hermes.core.context import Context
-from hermes.core.errors import ToolError
+from hermes.core.events import Notice
+from hermes.core.profile import Profile
+from hermes.sandbox.denials import DeniedError
 from hermes.sandbox.environment import child_environment
-from hermes.storage.files import replace_file
+from hermes.sandbox.files import GuardedFiles
+from hermes.sandbox.levels import TEMPORARY, UNCONFINED, build_policy
+from hermes.sandbox.policy import Policy, Reach
+from hermes.sandbox.searching import searched_path
 
 if TYPE_CHECKING:
-    from hermes.sandbox.keeper import Keeper
-    from hermes.sandbox.process import KeptProcess
+    from hermes.sandbox.confinement import Confinement
 
 T = TypeVar("T")
 _CHUNK = 256 * 1024
+# These name places in the user's own home and session, which `strict` closes.
+_PERSONAL = ("SSH_AUTH_SOCK", "GNUPGHOME", "GOPATH", "CARGO_HOME", "XDG_", "DISPLAY", "WAYLAND_DISPLAY")
 
 
 class LocalBackend:
     def __init__(self, ctx: Context) -> None:
-        self.cwd = ctx.cwd
-        self.env: Mapping[str, str] = child_environment(ctx.profile)
+        self.policy = build_policy(ctx.profile, ctx.cwd)
+        self.cwd = ctx.cwd if self.policy.allows(ctx.cwd, Reach.READ) else str(ctx.profile.home / "workspace")
+        self._usual_env = child_environment(ctx.profile)
+        self.env: Mapping[str, str] = _within(self.policy, ctx.profile, self._usual_env)
         self.python = sys.executable
-        self._keeper: Keeper | None = None
-        self._processes: list[KeptProcess] = []
+        self._ctx = ctx
+        self._files = GuardedFiles(ctx.profile, self.policy)
+        self._confinements: dict[bool, Confinement] = {}
+        self._last_folder = self.cwd
         # Not asyncio's own pool, where a slow disk would hold up everyone's DNS look-ups.
         self._threads = ThreadPoolExecutor(4)
 
     async def start(self, launch: Launch, output: Sink, errors: Sink) -> Process:
-        from hermes.sandbox.keeper import Keeper
-        from hermes.sandbox.process import KeptProcess
-
-        if self._keeper is None or not self._keeper.is_alive:
-            self._keeper = Keeper()
-        process = await KeptProcess.start(self._keeper, launch, output, errors)
-        self._processes = [each for each in self._processes if not each.is_spent] + [process]
-        return process
+        if launch.unconfined:
+            # The user approved a command, not the PATH, LD_PRELOAD or dotfiles that the agent has prepared for it.
+            fresh = {"HOME": str(self._ctx.profile.account.home), "PWD": launch.cwd}
+            launch = replace(launch, env=self._usual_env | fresh | ({"TERM": "xterm"} if launch.pty else {}))
+        self._last_folder = launch.cwd
+        with self._telling_the_user():
+            if path := searched_path(launch):
+                self._files.check(path, Reach.READ)
+            try:
+                return await self._confinement(launch.unconfined).start(launch, output, errors)
+            except FileNotFoundError:
+                if os.path.isdir(launch.cwd):  # Not gone, then, but perhaps hidden.
+                    self._files.check(launch.cwd, Reach.READ)
+                raise
 
     async def read(self, path: str) -> AsyncGenerator[bytes, None]:
-        file, chunk = await self._in_thread(lambda: _open_and_read(path))
+        file, chunk = await self._in_thread(lambda: _with_first_chunk(self._files.open(path)))
         with file:
             yield chunk
             while len(chunk) == _CHUNK:
@@ -53,63 +69,62 @@ class LocalBackend:
                 yield chunk
 
     async def write(self, path: str, data: bytes) -> None:
-        await self._in_thread(lambda: _write(Path(path), data))
+        await self._in_thread(lambda: self._files.write(path, data))
 
     async def move(self, path: str, target: str) -> None:
-        import shutil
-
-        await self._in_thread(lambda: os.makedirs(os.path.dirname(target), exist_ok=True))
-        await self._in_thread(lambda: shutil.move(path, target))
+        await self._in_thread(lambda: self._files.move(path, target))
 
     async def remove(self, path: str) -> None:
-        await self._in_thread(lambda: os.unlink(path))
+        await self._in_thread(lambda: self._files.remove(path))
 
     def explain(self, output: str) -> str | None:
-        return None
+        confined = self._confinements.get(False)
+        return confined.explain(output, self._last_folder) if confined else None
 
     async def close(self) -> None:
-        if self._keeper:
-            await self._keeper.close()
-        for process in self._processes:
-            process.close()
+        for confinement in self._confinements.values():
+            await confinement.close()
         self._threads.shutdown(wait=False)
 
+    def _confinement(self, unconfined: bool) -> "Confinement":
+        from hermes.sandbox.confinement import Confinement
+
+        ctx = self._ctx
+        if not self._confinements and self.cwd != ctx.cwd:
+            ctx.emit(Notice(f"Isolation closes {ctx.cwd} to the agent, so it works in {self.cwd}."))
+        if unconfined not in self._confinements:
+            self._confinements[unconfined] = Confinement(
+                ctx.profile, UNCONFINED if unconfined else self.policy, ctx.emit
+            )
+        return self._confinements[unconfined]
+
     async def _in_thread(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        with self._telling_the_user():
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    @contextlib.contextmanager
+    def _telling_the_user(self) -> Iterator[None]:
+        try:
+            yield
+        except DeniedError as error:
+            self._ctx.emit(Notice(str(error)))
+            raise
 
 
-def _open_and_read(path: str) -> tuple[BinaryIO, bytes]:
-    _require_regular(path, os.stat(path))
-    # Non-blocking, in case it has just been swapped for a pipe.
-    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))  # noqa: SIM115
+def _within(policy: Policy, profile: Profile, env: dict[str, str]) -> dict[str, str]:
+    """At `strict`, the usual variables would send programs to places that they cannot open."""
+    if policy.level != "strict":
+        return env
+    asked_for = profile.config.terminal.env_passthrough
+    kept = {name: value for name, value in env.items() if name in asked_for or not name.startswith(_PERSONAL)}
+    folders = [each for each in env["PATH"].split(os.pathsep) if policy.allows(each, Reach.READ)]
+    own = {"HOME": str(profile.home / "home"), "TMPDIR": str(profile.home / TEMPORARY)}
+    return kept | own | {"PATH": os.pathsep.join(folders) or os.defpath}
+
+
+def _with_first_chunk(file: BinaryIO) -> tuple[BinaryIO, bytes]:
     try:
         return file, file.read(_CHUNK)
     except BaseException:
         file.close()
         raise
-
-
-def _write(path: Path, data: bytes) -> None:
-    if path.exists():
-        status = path.stat()
-        _require_regular(str(path), status)
-        if not os.access(path, os.W_OK):
-            raise PermissionError(errno.EACCES, "The file is read-only", str(path))
-        # Replacing would part it from its hard links, or is impossible.
-        if status.st_nlink > 1 or not os.access(path.resolve().parent, os.W_OK):
-            path.write_bytes(data)
-            return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        replace_file(path, data, new_mode=0o666)
-    except OSError as error:
-        if error.errno != errno.EBUSY:  # A single file mounted into a container.
-            raise OSError(error.errno, error.strerror, str(path)) from error
-        path.write_bytes(data)
-
-
-def _require_regular(path: str, status: os.stat_result) -> None:
-    if stat.S_ISDIR(status.st_mode):
-        raise ToolError(f"{path} is a folder. To list it, use search_files with target=files.")
-    if not stat.S_ISREG(status.st_mode):
-        raise ToolError(f"{path} is a device, pipe or socket, not a file.")

@@ -1,1 +1,1 @@
-"""Starting the agent's processes, and making sure that they end."""
+"""Starting the agent's processes, confining them and its file tools, and making sure that they end."""

@@ -1,7 +1,7 @@
 """The keeper: a small process that starts one session's commands and ends them all when Hermes goes.
 
 It notices by its socket closing, so this holds after kill -9 too. It runs as `python -I -S` and may
-import only the standard library.
+import only the standard library. It is confined before it starts, and its commands inherit that.
 
 A request is a length, with any descriptors attached, and a marshalled tuple. Each gets one REPLY, in
 order; the end of a process is reported in between as its pid and exit code.
@@ -58,6 +58,8 @@ def _handle(line: socket.socket, sessions: set[int]) -> int:
     header, descriptors, _, _ = socket.recv_fds(line, LENGTH.size, 3)
     header += _receive(line, LENGTH.size - len(header))
     verb, *arguments = marshal.loads(_receive(line, LENGTH.unpack(header)[0]))
+    if verb == "count":
+        return len(_members(sessions))
     if verb == "signal":
         return _signal(sessions & {arguments[0]}, arguments[1])
     try:

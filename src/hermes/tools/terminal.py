@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from hermes.core.context import Context
 from hermes.core.errors import ToolError
+from hermes.core.events import Notice, Question
 from hermes.core.text import one_line, without_escapes
 from hermes.core.tool import Json, Output, failure
 from hermes.storage.capture import Capture
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _TIMED_OUT = 124
 _SETTLE_SECONDS = 0.3
 _LOG_LINES = 200
+_NO, _YES = "No", "Yes, this once"
 
 
 @tool(toolset="terminal", check=unless_static)
@@ -30,25 +32,50 @@ async def terminal(
     pty: bool = False,
     notify_on_complete: bool = False,
     watch_patterns: Annotated[list[str] | None, "Be told when a background job prints one"] = None,
+    unconfined: Annotated[bool, "Ask the user to lift isolation for it"] = False,
 ) -> Output | Json:
     """Run a bash command, with no stdin. The folder and exported variables carry over between calls."""
     from hermes.backends.jobs import Jobs
 
     if not command.strip():
         raise ToolError("The command is empty.")
+    if unconfined and background:  # Its input would be a way to run more than the user saw.
+        raise ToolError("An unconfined command cannot run in the background.")
+    if unconfined:
+        await _require_approval(ctx, command, workdir)
     if background:
         jobs = ctx.use(Jobs)
         job = await jobs.start(command, workdir=workdir, pty=pty, notify=notify_on_complete, watch=watch_patterns or ())
         return {"session_id": job.id, "status": "running"}
     with contextlib.closing(Capture(ctx)) as output:
-        return await _run(ctx, command, output, _seconds(ctx, timeout), workdir, pty)
+        return await _run(ctx, command, output, _seconds(ctx, timeout), workdir, pty, unconfined)
 
 
-async def _run(ctx: Context, command: str, output: Capture, seconds: float, workdir: str | None, pty: bool) -> Output:
+async def _require_approval(ctx: Context, command: str, workdir: str | None) -> None:
+    """Asked every time and whatever the approval mode: no setting and no earlier answer stands in for the user."""
+    from hermes.backends.shell import Shell
+
+    folder = ctx.use(Shell).resolve(workdir or ".")
+    if not (command.replace("\n", "").replace("\t", "") + folder).isprintable():
+        raise ToolError(
+            "Not run: the command or its folder holds invisible characters, so the user could not check it."
+        )
+    shown = "\n".join(f"    {line}" for line in command.split("\n"))
+    text = f"Run this outside isolation, in {folder}? It can reach all that you can, other profiles too.\n{shown}"
+    answer = await ctx.ask(Question(text, (_NO, _YES)))
+    if answer is None:
+        raise ToolError("Not run: leaving isolation takes the user's approval, and nobody gave it.")
+    if answer.strip().lower() not in ("y", "yes", _YES.lower()):
+        raise ToolError(f"Not run: the user did not approve it. They answered: {answer}")
+
+
+async def _run(
+    ctx: Context, command: str, output: Capture, seconds: float, workdir: str | None, pty: bool, unconfined: bool
+) -> Output:
     from hermes.backends.shell import Shell
 
     shell = ctx.use(Shell)
-    started = await shell.start(command, output.add, workdir=workdir, takes_input=False, pty=pty)
+    started = await shell.start(command, output.add, workdir=workdir, takes_input=False, pty=pty, unconfined=unconfined)
     try:
         async with asyncio.timeout(seconds):
             if pty:
@@ -63,9 +90,21 @@ async def _run(ctx: Context, command: str, output: Capture, seconds: float, work
         await started.process.stop()
         raise
     before = shell.cwd
-    shell.adopt(started, folder=not workdir)
+    if not unconfined:
+        shell.adopt(started, folder=not workdir)
     moved = {"cwd": shell.cwd} if shell.cwd != before else {}
-    return Output({"output": _readable(output.text(ctx.room())), "exit_code": code, **moved}, failed=code != 0)
+    text = _readable(output.text(ctx.room()))
+    denied = _denial(ctx, text) if code and not unconfined else {}
+    return Output({"output": text, "exit_code": code, **moved, **denied}, failed=code != 0)
+
+
+def _denial(ctx: Context, output: str) -> Json:
+    """If isolation is why a command failed, the model and the user both hear it."""
+    from hermes.backends.shell import Shell
+
+    if why := ctx.use(Shell).backend.explain(output):
+        ctx.emit(Notice(why))
+    return {"denied": why} if why else {}
 
 
 @tool(toolset="terminal", check=unless_static)
@@ -102,7 +141,8 @@ async def process(
         case "close":
             await job.process.close_input()
             await _await_end(job, _SETTLE_SECONDS)
-    return _status(job) | {"output": _readable(job.unread_output(ctx.room()))}
+    text = _readable(job.unread_output(ctx.room()))
+    return _status(job) | {"output": text} | (_denial(ctx, text) if job.exit_code else {})
 
 
 async def _await_end(job: "Job", seconds: float) -> None:

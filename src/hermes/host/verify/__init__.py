@@ -1,0 +1,1 @@
+"""`hermes profile verify`: real tools try to cross between scratch profiles."""

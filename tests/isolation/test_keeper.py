@@ -1,0 +1,63 @@
+"""A keeper shares its confinement with its commands, so the host must survive whatever becomes of it."""
+
+import asyncio
+import os
+import sys
+
+import pytest
+
+from hermes.core.backend import Launch
+from hermes.core.errors import HermesError
+from hermes.sandbox import keeper
+from support.command import is_locked, wait_until
+from support.scripted_model import call
+
+IMPOSTORS = {
+    "silent": "time.sleep(300)",
+    "stopped": "while True: os.kill(os.getpid(), signal.SIGSTOP)",
+    "unasked replies": "os.write(line, bytes(800)); time.sleep(300)",
+    "half a reply": "os.write(line, b'abc'); time.sleep(300)",
+    "flood": "while True: os.write(line, b'\\1' * 65536)",
+    "absurd errno": "os.read(line, 4); os.write(line, struct.pack('ii', 0, -2**31)); time.sleep(300)",
+}
+
+
+@pytest.mark.parametrize("behaviour", IMPOSTORS)
+def test_a_keeper_that_misbehaves_gives_an_error_and_ends(monkeypatch, behaviour):
+    monkeypatch.setattr(keeper, "_REPLY_SECONDS", 0.3)
+    monkeypatch.setattr(keeper, "_CLOSE_SECONDS", 0.1)
+    code = f"import os, signal, struct, sys, time\nline = int(sys.argv[-1])\n{IMPOSTORS[behaviour]}"
+
+    async def use():
+        impostor = keeper.Keeper([sys.executable, "-I", "-S", "-c", code])
+        with open(os.devnull) as nothing, pytest.raises((HermesError, OSError)):
+            await impostor.start(Launch(("true",), "/", {}), [nothing.fileno()] * 3)
+        await impostor.close()
+        assert not impostor.is_alive
+
+    asyncio.run(use())
+
+
+def test_a_mechanism_that_fails_to_start_is_quoted():
+    async def use():
+        broken = keeper.Keeper(["sh", "-c", "echo cannot mount >&2"])
+        with pytest.raises(HermesError, match="cannot mount"):
+            await broken.start(Launch(("true",), "/", {}), [])
+
+    asyncio.run(use())
+
+
+@pytest.mark.parametrize("signal", ["STOP", "KILL", "TERM"])
+def test_the_next_command_is_confined_whatever_was_done_to_the_keeper(agent, isolate, other, mechanism, signal):
+    isolate(mechanism=mechanism)
+    agent.shell(f"kill -{signal} $PPID; sleep 0.1", timeout=0.5)
+    assert "another profile" in agent.shell(f"cat {other}")["denied"]
+
+
+def test_commands_end_when_hermes_is_killed(hermes, model, isolate, level, mechanism, project):
+    isolate(level=level, mechanism=mechanism)
+    model.will(call("terminal", command="flock held sh -c 'touch up; sleep 300'"))
+    process = hermes.start("-p", "work", "-z", "go")
+    wait_until((project / "up").exists)
+    process.kill()
+    wait_until(lambda: not is_locked(project / "held"))
