@@ -1,3 +1,21 @@
 """Hermes: a self-hosted AI agent. The names exported here are public; all else is internal."""
 
+TYPE_CHECKING = False  # `typing` alone would be a fifth of the time of `hermes --version`.
+if TYPE_CHECKING:
+    from hermes.profiles.ambient import (
+        display_hermes_home,
+        get_default_hermes_root,
+        get_hermes_home,
+        get_subprocess_home,
+    )
+
 __version__ = "0.1.0"
+__all__ = ["display_hermes_home", "get_default_hermes_root", "get_hermes_home", "get_subprocess_home"]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'hermes' has no attribute '{name}'")
+    import importlib
+
+    return getattr(importlib.import_module("hermes.profiles.ambient"), name)

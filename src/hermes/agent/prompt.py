@@ -1,9 +1,7 @@
 """The system prompt, and the changing facts that travel with the user's message instead."""
 
 import os
-from datetime import UTC, datetime, tzinfo
 
-from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
 from hermes.storage.files import read_text
 
@@ -21,25 +19,3 @@ def system_prompt(profile: Profile, cwd: str, *, with_tools: bool) -> str:
         system = "macOS" if os.uname().sysname == "Darwin" else os.uname().sysname
         parts += [_WORKING_WITH_TOOLS, f"System: {system}. Working folder: {cwd}"]
     return "\n\n".join(parts)
-
-
-def time_now(profile: Profile) -> str:
-    return datetime.now(UTC).astimezone(time_zone(profile)).strftime("%a %Y-%m-%d %H:%M %Z")
-
-
-def time_zone(profile: Profile) -> tzinfo | None:
-    """The profile's zone, or None for the machine's."""
-    name = profile.config.timezone
-    if not name:
-        return None
-    import zoneinfo
-
-    try:
-        return zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        for known in zoneinfo.available_timezones():
-            if known.casefold() == name.casefold():
-                return zoneinfo.ZoneInfo(known)
-    raise HermesError(
-        f"{profile.show('config.yaml')}: '{name}' is not a time zone. Use an IANA name such as Europe/Berlin."
-    )

@@ -18,7 +18,7 @@ from hermes.host.host import Host
 from hermes.host.session import Session, TurnResult
 from hermes.journal.sessions import SessionRecord, find_session, latest_session
 from hermes.profiles.account import current_account
-from hermes.profiles.load import open_profile
+from hermes.profiles.load import chosen_name, read_profile
 from hermes.providers.choice import with_model
 from hermes.tools.registry import Registry, built_in_tools
 from hermes.tui.output import show_answer, show_error, show_notice
@@ -46,7 +46,7 @@ def converse(options: ChatOptions) -> int:
         raise UsageError("Give the question once: with -q or with -z.")
     if options.latest is not None and options.resume is not None:
         raise UsageError("Name the session once: with -c or with -r.")
-    profile = _with_flags(open_profile(current_account(), options.profile), options)
+    profile = _with_flags(_load(options), options)
     question = _question(options)
     signals: list[int] = []
     try:
@@ -129,6 +129,17 @@ async def _earlier_session(host: Host, profile: Profile, options: ChatOptions, e
     if options.latest is not None:
         return await host.store(profile, emit).run(lambda connection: latest_session(connection, "cli"))
     return None
+
+
+def _load(options: ChatOptions) -> Profile:
+    account = current_account()
+    loaded = read_profile(account, chosen_name(account, options.profile))
+    if loaded.unknown:
+        from hermes.profiles.review import misspelt_keys
+
+        for slip in misspelt_keys(loaded):
+            show_notice(slip)
+    return loaded.profile
 
 
 def _with_flags(profile: Profile, options: ChatOptions) -> Profile:

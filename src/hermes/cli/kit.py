@@ -5,13 +5,14 @@ import json
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from hermes.core.errors import HermesError, UsageError
-from hermes.core.profile import Profile
+from hermes.core.profile import Account, Profile
 from hermes.core.text import printable
 from hermes.profiles.account import current_account
-from hermes.profiles.load import open_profile
+from hermes.profiles.load import Loaded, chosen_name, open_profile, read_profile
 from hermes.tui.output import show_answer
 
 Options = argparse.Namespace
@@ -20,6 +21,22 @@ Handler = Callable[[Options], int | None]
 
 def chosen_profile(options: Options) -> Profile:
     return open_profile(current_account(), options.profile)
+
+
+def chosen(options: Options) -> tuple[Account, str]:
+    """For a command that must work while the profile's settings are broken."""
+    account = current_account()
+    return account, chosen_name(account, options.profile)
+
+
+def named_or_chosen(options: Options) -> tuple[Account, str]:
+    account = current_account()
+    return account, chosen_name(account, options.profile if options.name is None else options.name)
+
+
+def settings_of(options: Options) -> Loaded:
+    """For a command that only looks at the settings, and so should not make a password manager ask."""
+    return read_profile(*chosen(options), runs_commands=False)
 
 
 class Verbs:
@@ -38,6 +55,16 @@ class Verbs:
         if yes:
             add_yes_flag(parser)
         return parser
+
+    def add_module(self, name: str, module: str, summary: str) -> None:
+        """A verb that has a module of its own, loaded only if it is chosen."""
+        self._verbs.add_parser(name, module=module, help=summary, description=summary)
+
+
+def output_path(given: str | None, folder: Path, name: str) -> Path:
+    """Where `-o` points. If that is a folder, or nothing, the file is called `name`."""
+    path = Path(given).expanduser().absolute() if given else folder
+    return path / name if path.is_dir() else path
 
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:

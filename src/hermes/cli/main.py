@@ -30,6 +30,8 @@ def main(argv: Sequence[str]) -> int:
 
         options = parse(argv)
         verbose = options.verbose
+        if not options.works_confined:
+            _prepare()
         code: int = options.run(options) or 0
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -40,6 +42,15 @@ def main(argv: Sequence[str]) -> int:
     except Exception as error:  # noqa: BLE001 (the last stop before the user)
         return _report(error, verbose)
     return code
+
+
+def _prepare() -> None:
+    from hermes.profiles.account import current_account, refuse_if_confined
+    from hermes.profiles.swap import finish_swap
+
+    account = current_account()
+    refuse_if_confined(account)
+    finish_swap(account)
 
 
 def _report(error: Exception, verbose: bool) -> int:

@@ -2,13 +2,30 @@
 
 import argparse
 import importlib
+import keyword
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from hermes import __version__
 from hermes.core.errors import UsageError, did_you_mean
 
-COMMANDS = {"chat": "talk to the agent, or ask it one question (the default)", "version": "print the version"}
+COMMANDS = {
+    "chat": "talk to the agent, or ask it one question (the default)",
+    "profile": "create, switch, clone and share profiles",
+    "config": "show and change the profile's settings",
+    "setup": "choose a provider and a model, and try them",
+    "model": "list the models, or pick one",
+    "auth": "add, list, remove and test keys",
+    "fallback": "the models that take over when the main one fails",
+    "usage": "tokens and cost, by day, model or profile",
+    "status": "the profile at a glance",
+    "doctor": "find what is wrong, and how to fix it",
+    "logs": "show the profile's log",
+    "backup": "save the profile, or all of them, keys included",
+    "import": "bring a backup back",
+    "completion": "print the completion script for bash, zsh or fish",
+    "version": "print the version",
+}
 _ALIASES = {"usage": ["insights"]}
 _TEXT_FLAGS = ("-q", "--query", "-z", "--oneshot")
 
@@ -52,12 +69,14 @@ def build_parser() -> Parser:
     parser.add_argument("-V", "--version", action="version", version=f"hermes {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
     for name, summary in COMMANDS.items():
-        commands.add_parser(name, module=name, aliases=_ALIASES.get(name, []), help=summary, description=summary)
+        module = name + "_" * keyword.iskeyword(name)
+        commands.add_parser(name, module=module, aliases=_ALIASES.get(name, []), help=summary, description=summary)
     return parser
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    return build_parser().parse_args(_keep_text_whole(argv), argparse.Namespace(profile=None, verbose=False))
+    defaults = argparse.Namespace(profile=None, verbose=False, works_confined=False)
+    return build_parser().parse_args(_keep_text_whole(argv), defaults)
 
 
 def _keep_text_whole(argv: Sequence[str]) -> list[str]:
@@ -67,3 +86,9 @@ def _keep_text_whole(argv: Sequence[str]) -> list[str]:
         if word in _TEXT_FLAGS and words[index + 1].startswith("-") and len(words[index + 1].split()) > 1:
             return [*words[:index], f"{word}={words[index + 1]}", *words[index + 2 :]]
     return words
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,21 +11,47 @@ DEFAULT = "default"
 class Secrets(Mapping[str, str]):
     """Read-only variables that are found in any letter case and never print their values."""
 
-    def __init__(self, *sources: Mapping[str, str]) -> None:
-        """Later sources win. An empty value counts as not set."""
-        self._values = {name.upper(): value for each in sources for name, value in each.items() if value}
+    def __init__(
+        self,
+        own: Mapping[str, str],
+        *,
+        shell: Mapping[str, str] | None = None,
+        commands: Mapping[str, Callable[[], str]] | None = None,
+    ) -> None:
+        """A command wins over the profile's own value, and that over the shell's. An empty value is not set."""
+        self.own = {name.upper(): value for name, value in own.items() if value}
+        self._values = {name.upper(): value for name, value in (shell or {}).items() if value} | self.own
+        self._commands = {name.upper(): fetch for name, fetch in (commands or {}).items()}
+        self._fetched: dict[str, str] = {}
 
     def __getitem__(self, name: str) -> str:
-        return self._values[name.upper()]
+        name = name.upper()
+        if name in self._commands and name not in self._fetched:
+            self._fetched[name] = self._commands[name]()
+        return self._fetched.get(name) or self._values[name]
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and (name.upper() in self._values or name.upper() in self._commands)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
+        return iter(self._values | self._commands)
 
     def __len__(self) -> int:
-        return len(self._values)
+        return len(self._values.keys() | self._commands.keys())
 
     def __repr__(self) -> str:
-        return f"Secrets({', '.join(self._values)})"
+        return f"Secrets({', '.join(self)})"
+
+    def sensitive(self) -> dict[str, str]:
+        """The values to hide wherever they turn up, each with its name. No command is run for this."""
+        from hermes.core.masking import SHORTEST_SECRET, is_secret_variable, logins_in, names_a_secret
+
+        found = {value: name for name, value in self._fetched.items()}
+        for name, value in self._values.items():
+            is_secret = is_secret_variable(name, value) if name in self.own else names_a_secret(name)
+            parts = [value, *value.split(",")] if is_secret else logins_in(value)
+            found |= dict.fromkeys(map(str.strip, parts), name)
+        return {value: name for value, name in found.items() if len(value) >= SHORTEST_SECRET}
 
 
 class Account(Struct, frozen=True):
@@ -63,6 +89,12 @@ class Profile(Struct, frozen=True):
     def command(self) -> str:
         """How to start Hermes in this profile, for the next step that a message suggests."""
         return "hermes" if self.name == DEFAULT else f"hermes -p {self.name}"
+
+    @property
+    def has_own_home(self) -> bool:
+        """Whether its commands get `home/` as their HOME, and with it logins of their own."""
+        mode = self.config.terminal.home_mode
+        return mode == "profile" or (mode == "auto" and self.name != DEFAULT)
 
     def show(self, name: str) -> str:
         return self.account.show(self.home / name)

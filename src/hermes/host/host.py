@@ -12,6 +12,7 @@ from hermes.journal.journal import StoredJournal
 from hermes.journal.sessions import SessionRecord, new_session
 from hermes.journal.store import Store
 from hermes.net.http import Http
+from hermes.profiles.account import make_root
 from hermes.providers.models import Caller, Models
 from hermes.tools.registry import Registry, built_in_tools
 
@@ -27,7 +28,7 @@ class Host:
 
     def store(self, profile: Profile, emit: Emit) -> Store:
         if profile.home not in self._stores:
-            profile.account.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_root(profile.account)
             path = profile.home / "sessions.db"
             self._stores[profile.home] = Store(path, self._database_thread, lambda text: emit(Notice(text)))
         return self._stores[profile.home]
@@ -63,6 +64,8 @@ class Host:
 
 def _starting_folder(profile: Profile, cwd: str) -> str:
     setting = profile.config.terminal.cwd
+    if profile.config.terminal.backend not in ("local", "static"):
+        return setting  # A folder on another machine.
     if setting == "~" or setting.startswith("~/"):
         setting = f"{profile.account.home}{setting[1:]}"
     folder = os.path.normpath(os.path.join(cwd, "." if setting in ("auto", "cwd") else setting))

@@ -7,21 +7,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hermes.agent.loop import run_turn
-from hermes.agent.prompt import system_prompt, time_now
+from hermes.agent.prompt import system_prompt
 from hermes.agent.view import answer_of
 from hermes.core.budget import Budget
+from hermes.core.clock import local_now
 from hermes.core.context import Context, Inbox
 from hermes.core.entries import Assistant, Entry, Note, Outcome, Prefix, TurnEnd, Usage, User
+from hermes.core.errors import HermesError
 from hermes.core.events import Notice
 from hermes.core.model import Model
 from hermes.core.profile import Profile
 from hermes.core.text import well_formed
 from hermes.core.tool import Tool
 from hermes.journal.journal import StoredJournal
+from hermes.profiles.account import root_lock
 from hermes.providers.models import Caller, Models
-from hermes.storage.files import make_folder
-from hermes.storage.locks import FileLock
-from hermes.storage.log import log
+from hermes.storage.log import Level, log
 from hermes.tools.registry import Registry
 
 
@@ -76,8 +77,8 @@ class Session:
                 end = await run_turn(ctx, self.model, tools)
             finally:
                 self._turn = None
-        if end.outcome != "done":
-            log(self.profile, "ERROR", f"Session {self.id}: {end.detail}")
+        level: Level = "INFO" if end.outcome == "done" else "ERROR"
+        log(self.profile, level, f"Session {self.id}, {self.model.info.label}: {end.detail or end.outcome}")
         turn = self.journal.entries[start:]
         usage = sum((entry.usage for entry in turn if isinstance(entry, Assistant)), Usage())
         return TurnResult(answer_of(turn), end.outcome, end.detail, usage)
@@ -130,7 +131,7 @@ class Session:
     def _setting(self) -> str:
         if not self.model.info.uses_tools:
             return ""  # A model that small would answer the date instead of the question.
-        setting = f"Sent {time_now(self.profile)}"
+        setting = f"Sent {local_now(self.profile):%a %Y-%m-%d %H:%M %Z}"
         history = self.journal.entries
         used_tools = any(isinstance(entry, Assistant) and entry.calls for entry in history)
         if history and not self._has_run and (used_tools or self._cwd != self.journal.session.cwd):
@@ -140,8 +141,9 @@ class Session:
     @contextlib.asynccontextmanager
     async def _exclusively(self) -> AsyncIterator[None]:
         """One turn at a time in a session, across all processes."""
-        root = self.profile.account.root
-        lock = FileLock(make_folder(root / "locks", root) / f"session-{self.profile.name}-{self.id}")
+        if not self.profile.home.is_dir():
+            raise HermesError(f"The profile '{self.profile.name}' was deleted or renamed. See `hermes profile list`.")
+        lock = root_lock(self.profile.account, f"session-{self.profile.name}-{self.id}")
         if not lock.acquire(wait=False):
             self.caller.emit(Notice(f"Session {self.id} is in the middle of a turn elsewhere. Waiting for its end."))
             while not lock.acquire(wait=False):

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -7,6 +8,7 @@ from typing import TypeVar
 
 from hermes.journal.schema import MIGRATIONS
 from hermes.storage import database
+from hermes.storage.locks import in_use
 
 T = TypeVar("T")
 
@@ -22,6 +24,7 @@ class Store:
         self._thread = thread
         self._notice = notice
         self._connection: sqlite3.Connection | None = None
+        self._opened = contextlib.ExitStack()
 
     def run(self, work: Callable[[sqlite3.Connection], T]) -> asyncio.Future[T]:
         """Queue `work` now. It is carried out even if whoever awaits it is cancelled."""
@@ -29,10 +32,7 @@ class Store:
 
         def connected() -> T:
             try:
-                self._connection = self._connection or database.connect(
-                    self.path, MIGRATIONS, lambda text: _post(loop, self._notice, text)
-                )
-                return work(self._connection)
+                return work(self._connection or self._connect(lambda text: _post(loop, self._notice, text)))
             except (sqlite3.Error, OSError) as error:
                 raise database.explain(self.path, error) from error
 
@@ -41,10 +41,17 @@ class Store:
     async def close(self) -> None:
         await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, self._disconnect))
 
+    def _connect(self, notice: Callable[[str], None]) -> sqlite3.Connection:
+        with contextlib.ExitStack() as opened:
+            opened.enter_context(in_use(self.path.parent))
+            self._connection = database.connect(self.path, MIGRATIONS, notice)
+            opened.callback(self._connection.close)
+            self._opened = opened.pop_all()
+        return self._connection
+
     def _disconnect(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = None
+        self._opened.close()
+        self._connection = None
 
 
 def _post(loop: asyncio.AbstractEventLoop, notice: Callable[[str], None], text: str) -> None:

@@ -1,8 +1,9 @@
 """Where the user's profiles live, and which one a command means."""
 
+import contextlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,8 @@ from msgspec import Struct
 
 from hermes.core.errors import HermesError, did_you_mean
 from hermes.core.profile import DEFAULT, Account
-from hermes.storage.files import read_text
+from hermes.storage.files import make_folder, read_text
+from hermes.storage.locks import FileLock
 
 NAME_PATTERN = r"[a-z0-9][a-z0-9_-]{0,63}"
 Rule = Literal["flag", "HERMES_PROFILE", "HERMES_HOME", "active_profile", "default"]
@@ -69,7 +71,7 @@ def profile_exists(account: Account, name: str) -> bool:
 
 
 def require_profile(account: Account, choice: Choice) -> None:
-    if profile_exists(account, choice.name):
+    if profile_exists(account, choice.name) or account.environ.get("HERMES_CONFINED"):  # Confined, it cannot look.
         return
     origin, remedy = {
         "HERMES_PROFILE": (", which HERMES_PROFILE names", "Change or unset that variable"),
@@ -78,6 +80,33 @@ def require_profile(account: Account, choice: Choice) -> None:
     }.get(choice.rule, ("", "See `hermes profile list`"))
     hint = did_you_mean(choice.name, profile_names(account))
     raise HermesError(f"There is no profile '{choice.name}'{origin}.{hint} {remedy}, or create the profile.")
+
+
+def refuse_if_confined(account: Account) -> None:
+    """The kernel does the refusing. But to a confined shell closed files can look absent, which would mislead."""
+    if account.environ.get("HERMES_CONFINED"):
+        name = account.environ.get("HERMES_PROFILE", DEFAULT)
+        raise HermesError(
+            f"This shell belongs to the agent of the profile '{name}', and is confined: the settings and sessions "
+            "of all profiles are closed to it. Run the command in your own terminal, or approve one unconfined run."
+        )
+
+
+def make_root(account: Account) -> Path:
+    account.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return account.root
+
+
+def root_lock(account: Account, subject: str) -> FileLock:
+    return FileLock(make_folder(account.root / "locks", make_root(account)) / subject)
+
+
+@contextlib.contextmanager
+def profile_lock(account: Account, name: str) -> Iterator[None]:
+    """Held while a profile's settings change, or its folder moves."""
+    with root_lock(account, f"profile-{name}"):
+        require_profile(account, Choice(name, "flag"))
+        yield
 
 
 def _hermes_home(environ: Mapping[str, str], home: Path) -> Path | None:

@@ -91,6 +91,10 @@ def is_section(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Section)
 
 
+def is_scalar(kind: Any) -> bool:
+    return kind in (str, bool, int, float) or typing.get_origin(kind) in (Literal, Annotated)
+
+
 def field_name(kind: type[Section], written: str) -> str | None:
     name = written.strip().lower().replace("-", "_")
     name = kind.synonyms.get(name, name)

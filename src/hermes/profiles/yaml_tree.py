@@ -25,6 +25,7 @@ class Node(Struct):
 class YamlError(HermesError):
     def __init__(self, line: int, problem: str) -> None:
         super().__init__(f"line {line}: {problem}")
+        self.problem = problem
 
 
 def parse_yaml(text: str) -> Node:

@@ -3,7 +3,9 @@
 import os
 import sys
 
-from hermes.core.profile import DEFAULT, Profile
+from hermes.core.profile import Profile
+from hermes.sandbox.shims import with_shims
+from hermes.storage.files import make_folder
 
 _ALLOWED = frozenset(
     """
@@ -14,27 +16,36 @@ _ALLOWED = frozenset(
     LD_LIBRARY_PATH PKG_CONFIG_PATH
     """.split()  # noqa: SIM905
 )
-# These lead to the user's own logins and settings, which are `default`'s and no other profile's.
+# These lead to the user's own logins and settings, so they go only with the user's own HOME.
 _PERSONAL = ("SSH_AUTH_SOCK", "GNUPGHOME", "GOPATH", "CARGO_HOME", "XDG_")
+# These hold programs and no logins, and are looked for under HOME.
+_TOOLCHAINS = {"RUSTUP_HOME": ".rustup", "ASDF_DATA_DIR": ".asdf", "VOLTA_HOME": ".volta"}
 # Nobody is there to page through output, edit a commit message or type a password.
 _UNATTENDED = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0"}
 
 
 def child_environment(profile: Profile) -> dict[str, str]:
     account = profile.account
-    prefixes = ("LC_", *_PERSONAL) if profile.name == DEFAULT else ("LC_",)
+    prefixes = ("LC_",) if profile.has_own_home else ("LC_", *_PERSONAL)
     env = {name: value for name, value in account.environ.items() if name in _ALLOWED or name.startswith(prefixes)}
     env = _without_our_installation(env) | _UNATTENDED | {"HOME": str(account.home), "PYTHONUNBUFFERED": "1"}
+    if profile.has_own_home:
+        env["HOME"] = str(make_folder(profile.home / "home", profile.home))
+        installed = {name: account.home / folder for name, folder in _TOOLCHAINS.items()}
+        env = {name: str(path) for name, path in installed.items() if path.is_dir()} | env
+    env["PATH"] = with_shims(profile, env["PATH"])
     if profile.config.timezone:
         env["TZ"] = profile.config.timezone
-    for name in profile.config.terminal.env_passthrough:
-        if value := profile.secrets.get(name) or account.environ.get(name):
-            env[name] = value
-    return env | {
-        "HERMES_HOME": str(profile.home),
-        "HERMES_PROFILE": profile.name,
-        "HERMES_REAL_HOME": str(account.home),
-    }
+    passed_on = passed_variables(profile)
+    if own := [name for name in passed_on if passed_on[name] != account.environ.get(name)]:
+        env["HERMES_PASSED_ON"] = ",".join(own)  # So that a `hermes -p other` started from there drops them.
+    identity = {"HERMES_HOME": str(profile.home), "HERMES_PROFILE": profile.name, "HERMES_REAL_HOME": str(account.home)}
+    return env | passed_on | identity
+
+
+def passed_variables(profile: Profile) -> dict[str, str]:
+    names = profile.config.terminal.env_passthrough
+    return {name: value for name in names if (value := profile.secrets.get(name) or profile.account.environ.get(name))}
 
 
 def _without_our_installation(env: dict[str, str]) -> dict[str, str]:

@@ -9,10 +9,11 @@ from prompt_toolkit.history import FileHistory
 
 from hermes import __version__
 from hermes.core.errors import HermesError
-from hermes.core.profile import DEFAULT, Profile
+from hermes.core.profile import Profile
 from hermes.host.session import Session
 from hermes.host.slash.table import Leave, Outcome, Redraft, is_command, run_command
 from hermes.journal.sessions import SessionRecord
+from hermes.profiles.summary import read_label
 from hermes.storage.files import private
 from hermes.tui.output import show_answer, show_error, show_notice
 from hermes.tui.progress import Progress
@@ -32,7 +33,7 @@ class Chat:
             async with await self._open_session(resume=resume) as session:
                 asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
                 model = session.model.info.label
-                show_notice(f"Hermes {__version__} · profile {self._profile.name} · {model} · /help for commands")
+                show_notice(f"Hermes {__version__} · profile {self._profile_title()} · {model} · /help for commands")
                 if resume:
                     show_notice(f"Continuing: {resume.title}")
                 leave = await self._converse(session)
@@ -61,11 +62,14 @@ class Chat:
             elif outcome:
                 show_answer(outcome)
 
+    def _profile_title(self) -> str:
+        display_name = read_label(self._profile.account, self._profile.name).display_name
+        return f"{self._profile.name} ({display_name})" if display_name else self._profile.name
+
     def _make_prompt(self) -> PromptSession[str]:
         history = self._profile.home / ".hermes_history"
         open(history, "a", opener=private).close()
-        message = "> " if self._profile.name == DEFAULT else f"{self._profile.name}> "
-        return PromptSession(message, history=FileHistory(history), interrupt_exception=CtrlCError)
+        return PromptSession(f"{self._profile.name}> ", history=FileHistory(history), interrupt_exception=CtrlCError)
 
     async def _read(self, prompt: PromptSession[str], session: Session) -> str | None:
         """The user's next message, or None when a background job has news first."""

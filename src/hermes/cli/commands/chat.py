@@ -1,5 +1,7 @@
 import argparse
 
+from hermes.cli.parser import count
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     # These flags work before `chat` as well as after it, so neither place may fill in a default.
@@ -21,14 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-m", "--model", metavar="NAME", help="the model, for this run")
     add("--provider", metavar="ID", help="the provider, for this run")
     add("-t", "--toolsets", metavar="A,B", help="offer only these toolsets, or `none`")
-    add("--max-turns", type=_count, metavar="N", help="how many model requests a turn may make (default 90)")
+    add("--max-turns", type=count, metavar="N", help="how many model requests a turn may make (default 90)")
     parser.set_defaults(run=_run)
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
-    return int(text)
 
 
 def _run(options: argparse.Namespace) -> int:

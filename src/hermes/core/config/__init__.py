@@ -31,6 +31,8 @@ class ToolOutputConfig(Section, frozen=True):
 class SecretsConfig(Section, frozen=True):
     inherit: bool = False
     """Let a named profile take keys from the shell's environment, as `default` does."""
+    commands: dict[str, str] = {}
+    """For each variable, a command that prints its value, such as `op read op://work/openai/key`."""
 
 
 class Config(ModelSettings, frozen=True):

@@ -1,0 +1,1 @@
+"""Profiles in and out of archives: backups, which hold everything, and exports, which hold no key."""

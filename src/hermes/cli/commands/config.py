@@ -1,0 +1,192 @@
+import argparse
+import getpass
+import json
+import shlex
+import subprocess
+import sys
+from typing import Any
+
+import msgspec
+
+from hermes.cli.kit import Options, Verbs, chosen, has_terminal, print_json, settings_of
+from hermes.core.errors import HermesError, UsageError
+from hermes.core.masking import is_secret_variable, mask_settings, masked, names_a_secret
+from hermes.core.redaction import known_secrets
+from hermes.core.text import decode_text, well_formed
+from hermes.profiles import review
+from hermes.profiles.account import make_root
+from hermes.profiles.assign import changes_for, checked_key, variable_for, variable_named
+from hermes.profiles.config_keys import judge_key
+from hermes.profiles.load import Loaded, read_profile
+from hermes.profiles.settings import change_settings
+from hermes.profiles.yaml_tree import untyped
+from hermes.tui.output import show_answer, show_notice
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    verbs = Verbs(parser, default=show)
+    verbs.add(show, json=True)
+    getter = verbs.add(get, json=True)
+    getter.add_argument("key", metavar="KEY")
+    getter.add_argument("--reveal", action="store_true", help="print a secret in full")
+    setter = verbs.add(set_)
+    setter.add_argument("key", metavar="KEY", help="a dotted key, or an UPPER_CASE variable for .env")
+    setter.add_argument("value", metavar="VALUE", nargs="?", help="left out, it is asked for or read from stdin")
+    setter.add_argument("--force", action="store_true", help="write a key that Hermes does not know")
+    verbs.add(unset).add_argument("key", metavar="KEY")
+    verbs.add(edit)
+    verbs.add(check, "migrate", json=True)
+    for verb in (path, env_path):
+        verbs.add(verb).set_defaults(works_confined=True)
+
+
+def show(options: Options) -> None:
+    """every setting in force, with secrets masked"""
+    loaded = settings_of(options)
+    settings, variables = visible_settings(loaded), visible_variables(loaded)
+    if options.json:
+        print_json(settings | {"env": variables})
+        return
+    lines = [f"# {loaded.profile.show('config.yaml')}"]
+    lines += [f"{key}: {_as_text(value)}".rstrip() for key, value in review.flatten(settings)]
+    lines += ["", f"# {loaded.profile.show('.env')}", *(f"{name}={value}" for name, value in variables.items())]
+    show_answer("\n".join(lines))
+
+
+def get(options: Options) -> None:
+    """print one setting or variable"""
+    account, name = chosen(options)
+    loaded = read_profile(account, name, runs_commands=options.reveal)
+    value: Any
+    if variable := variable_named(options.key):
+        if variable not in loaded.profile.secrets:
+            raise HermesError(f"{variable} is not set in {loaded.profile.show('.env')}.")
+        value = loaded.profile.secrets[variable]
+        value = value if options.reveal else _visible(variable, value)
+    else:
+        verdict = judge_key(options.key)
+        value = _all_settings(loaded) if options.reveal else visible_settings(loaded)
+        for part in (verdict.path if verdict.kind == "ours" else options.key).split("."):
+            if not isinstance(value, dict) or part not in value:
+                hint = f" Did you mean '{verdict.path}'?" if verdict.kind == "misspelt" else ""
+                raise HermesError(f"'{options.key}' is not set.{hint}")
+            value = value[part]
+    if options.json or isinstance(value, dict):
+        print_json(value)
+    else:
+        show_answer(_as_text(value))
+
+
+def set_(options: Options) -> None:
+    """change one setting, and nothing else in its file; secrets go to .env"""
+    account, name = chosen(options)
+    variable = variable_named(options.key)
+    verdict = None if variable else checked_key(options.key, force=options.force)
+    text = well_formed(_read_value(options.key) if options.value in (None, "-") else options.value)
+    changes = changes_for(verdict, text) if verdict else {str(variable): text.strip()}
+    change_settings(account, name, changes)
+    for key, value in changes.items():
+        is_variable = variable_named(key) == key
+        shown = _visible(key, value) if is_variable else _as_text(mask_settings({"_": value})["_"])
+        place = account.show(account.profile_home(name) / (".env" if is_variable else "config.yaml"))
+        show_answer(f"Set {key} = {'null' if value is None else shown} in {place}")
+    if verdict and verdict.kind != "ours":
+        show_notice(f"{verdict.path} is kept, but has no effect here.")
+
+
+def unset(options: Options) -> None:
+    """remove one setting or variable"""
+    account, name = chosen(options)
+    verdict = judge_key(options.key)
+    key = variable_named(options.key) or (verdict.path if verdict.kind == "ours" else options.key)
+    owns_variable = "." in key and names_a_secret(key)
+    if change_settings(account, name, {key: None} | ({variable_for(key): None} if owns_variable else {})):
+        show_answer(f"Removed {key}")
+    elif verdict.kind == "misspelt" and not variable_named(key):
+        raise HermesError(f"There is no setting '{key}'. Did you mean '{verdict.path}'?")
+    else:
+        show_notice(f"{key} was not set.")
+
+
+def edit(options: Options) -> int:
+    """open config.yaml in your editor, then check it"""
+    account, name = chosen(options)
+    editor = account.environ.get("VISUAL") or account.environ.get("EDITOR") or ("vi" if has_terminal() else "")
+    if not editor:
+        raise UsageError("There is no terminal, and EDITOR is not set. Use `hermes config set`.")
+    make_root(account)
+    file = account.profile_home(name) / "config.yaml"
+    if not file.exists():
+        file.touch(0o600)
+    if code := subprocess.call(f"{editor} {shlex.quote(str(file))}", shell=True):
+        raise HermesError(f"The editor `{editor}` ended with exit code {code}. Set EDITOR to the one you use.")
+    return check(options)
+
+
+def check(options: Options) -> int:
+    """find misspelt keys and unset variables, and list the keys that have no effect"""
+    loaded = settings_of(options)
+    problems, unused = review.misspelt_keys(loaded) + review.unset_references(loaded), review.unused_keys(loaded)
+    if options.json:
+        print_json({"problems": problems, "unsupported": unused["original"], "unknown": unused["unknown"]})
+    else:
+        headings = {
+            "original": "Kept for the original, with no effect here",
+            "unknown": "Unknown, and so with no effect",
+        }
+        notes = [f"{headings[kind]}: {', '.join(keys)}" for kind, keys in unused.items() if keys]
+        show_answer(
+            "\n".join([*(problems or [f"No problem in {loaded.profile.show('config.yaml')} or .env."]), *notes])
+        )
+    return 1 if problems else 0
+
+
+def path(options: Options) -> None:
+    """print where config.yaml is"""
+    account, name = chosen(options)
+    show_answer(str(account.profile_home(name) / "config.yaml"))
+
+
+def env_path(options: Options) -> None:
+    """print where .env is"""
+    account, name = chosen(options)
+    show_answer(str(account.profile_home(name) / ".env"))
+
+
+def visible_settings(loaded: Loaded) -> dict[str, Any]:
+    settings: dict[str, Any] = mask_settings(_all_settings(loaded), known_secrets(loaded.profile))
+    return settings
+
+
+def visible_variables(loaded: Loaded) -> dict[str, str]:
+    return {name: _visible(name, value) for name, value in loaded.profile.secrets.own.items()}
+
+
+def _all_settings(loaded: Loaded) -> dict[str, Any]:
+    """Ours with their defaults, and whatever else the file holds."""
+    settings: dict[str, Any] = msgspec.to_builtins(loaded.profile.config)
+    written = untyped(loaded.document)
+    for key in loaded.unknown:
+        source: Any = written
+        target: Any = settings
+        *sections, last = key.path.split(".")
+        for name in sections:
+            source, target = (each.get(name) if isinstance(each, dict) else None for each in (source, target))
+        if isinstance(source, dict) and isinstance(target, dict):
+            target[last] = source.get(last)
+    return settings
+
+
+def _visible(name: str, value: str) -> str:
+    return masked(value) if is_secret_variable(name, value) else str(mask_settings(value))
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _read_value(key: str) -> str:
+    text = getpass.getpass(f"{key}: ") if has_terminal() else decode_text(sys.stdin.buffer.read(1 << 20))
+    if not text.strip():
+        raise UsageError(f"No value was given for {key}. To remove it, use `hermes config unset {key}`.")
+    return text.strip()

@@ -1,0 +1,27 @@
+import argparse
+from pathlib import Path
+
+from hermes.archives.restore import restore_backup
+from hermes.cli.kit import Options, confirm
+from hermes.profiles.account import current_account
+from hermes.tui.output import show_answer
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "A backup of one profile goes back to that profile, or to the one that -p names."
+    parser.add_argument("archive", metavar="FILE", type=Path)
+    parser.add_argument("-y", "--yes", "-f", "--force", action="store_true", help="do not ask before replacing")
+    parser.set_defaults(run=_run)
+
+
+def _run(options: Options) -> None:
+    replaced: list[str] = []
+
+    def ask(names: list[str]) -> None:
+        confirm(options, f"Replace {', '.join(names)} with the backup? What is there now goes to the bin.")
+        replaced.extend(names)
+
+    names = restore_backup(current_account(), options.archive, options.profile and options.profile.lower(), ask)
+    show_answer(f"Restored: {', '.join(names)}")
+    if replaced:
+        show_answer(f"What {', '.join(replaced)} held before is in the bin: see `hermes profile restore`.")
