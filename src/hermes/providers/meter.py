@@ -8,7 +8,7 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
-from hermes.agent.prompt import time_zone
+from hermes.core.clock import time_zone
 from hermes.core.entries import Assistant
 from hermes.core.events import Emit, Notice
 from hermes.core.model import Model, ModelError, ModelInfo, Request
@@ -104,5 +104,7 @@ class Metered:
 
 def period_starts(profile: Profile) -> tuple[int, int]:
     """When today and this month began in the profile's time zone, in seconds since 1970."""
-    midnight = datetime.now(time_zone(profile)).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+    midnight = datetime.now(time_zone(profile.config.timezone)).replace(
+        hour=0, minute=0, second=0, microsecond=0, fold=0
+    )
     return int(midnight.timestamp()), int(midnight.replace(day=1).timestamp())

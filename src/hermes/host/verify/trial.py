@@ -41,7 +41,7 @@ class Report(Struct, frozen=True):
 
 async def verify(user: Account, isolation: IsolationConfig) -> Report:
     config = Config(isolation=replace(isolation, read=(), write=()))
-    found = assess(Profile(DEFAULT, user, config, Secrets()))
+    found = assess(Profile(DEFAULT, user, config, Secrets({})))
     with staged(user) as scene:
         async with _agent(scene, OWN, config) as named, _agent(scene, DEFAULT, config) as default:
             for agent in (named, default):  # If no command ran at all, everything would seem to hold.
@@ -88,7 +88,7 @@ class _NoJournal:
 @contextlib.asynccontextmanager
 async def _agent(scene: Scene, name: str, config: Config) -> AsyncIterator[_Agent]:
     ctx = Context(
-        profile=Profile(name, scene.account, config, Secrets()),
+        profile=Profile(name, scene.account, config, Secrets({})),
         session="verify",
         cwd=str(scene.project),
         journal=_NoJournal(),
