@@ -18,7 +18,7 @@ from hermes.providers.wires.exchange import Terms
 
 READ_FILE = ToolSpec("read_file", "Reads.", {"type": "object", "properties": {"path": {"type": "string"}}})
 REQUEST = Request("Be brief.", (User("go"),), (READ_FILE,))
-PROFILE = Profile("default", Account(Path("/absent"), Path("/absent"), {}), Config(), Secrets())
+PROFILE = Profile("default", Account(Path("/absent"), Path("/absent"), {}), Config(), Secrets({}))
 
 
 def endpoint_of(provider="custom", name="scripted", **settings):

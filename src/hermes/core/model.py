@@ -1,4 +1,4 @@
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
 from msgspec import Struct
 
@@ -9,6 +9,7 @@ from hermes.core.events import Emit
 Message = User | Assistant | ToolResult
 Task = Literal["compression", "title_generation", "vision", "web_extract", "delegation", "cron"]
 """Work that can have a model of its own."""
+TASKS: tuple[Task, ...] = get_args(Task)
 
 
 class Request(Struct, frozen=True):

@@ -31,7 +31,7 @@ def switched(profile: Profile, provider: str | None, name: str | None) -> ModelC
         # One provider's address and key must never be used for another.
         is_unbound = model.provider == "auto" and not (model.base_url or model.api_key or model.key_env)
         model = replace(model, provider=provider) if is_unbound else ModelConfig(provider=provider)
-    return _renamed(model, name)
+    return renamed(model, name)
 
 
 def is_main_provider(profile: Profile, name: str) -> bool:
@@ -43,11 +43,15 @@ def is_main_provider(profile: Profile, name: str) -> bool:
 def route(profile: Profile, task: Task | None) -> list[ModelConfig]:
     """The models to try for a task, in order. Text that was sent to a provider of its own stays there."""
     config = profile.config
-    fallbacks = [*config.fallback_providers, *config.fallback_model]
+    fallbacks = fallbacks_of(profile)
     if task is None:
         return [config.model, *(beside_main(profile, each) for each in fallbacks)]
     own: ModelConfig = config.delegation if task == "delegation" else getattr(config.auxiliary, task)
     return [beside_main(profile, each) for each in (own, *(fallbacks if _stays_with_main(own) else ()))]
+
+
+def fallbacks_of(profile: Profile) -> list[ModelConfig]:
+    return [each for each in (*profile.config.fallback_providers, *profile.config.fallback_model) if given(each)]
 
 
 def beside_main(profile: Profile, settings: ModelConfig) -> ModelConfig:
@@ -58,14 +62,14 @@ def beside_main(profile: Profile, settings: ModelConfig) -> ModelConfig:
             return beside_main(profile, replace(settings, provider="main"))
         return replace(settings, provider="auto") if settings.provider.lower() == "main" else settings
     provider = EMBEDDED if wants_embedded(profile, main) else provider_of(profile, main).id
-    return replace(_renamed(main, settings.default), **(given(settings) | {"provider": provider}))
+    return replace(renamed(main, settings.default), **(given(settings) | {"provider": provider}))
 
 
 def _stays_with_main(settings: ModelConfig) -> bool:
     return settings.provider.lower() in ("auto", "main") and not settings.base_url
 
 
-def _renamed(model: ModelConfig, name: str | None) -> ModelConfig:
+def renamed(model: ModelConfig, name: str | None) -> ModelConfig:
     if not name or name == model.default:
         return model
     # One model's window and price say nothing of another's.

@@ -113,8 +113,8 @@ def key_variables(profile: Profile, settings: ModelConfig, provider: Provider) -
     if settings.key_env:
         return (settings.key_env.upper(),)
     # OPENAI_API_KEY is the main custom endpoint's key by tradition. No further endpoint may be handed it.
-    is_further = provider.id != CUSTOM.id or settings.base_url not in ("", profile.config.model.base_url)
-    return () if provider.vendor is CUSTOM and is_further else provider.vendor.key_variables
+    is_main = provider.id == CUSTOM.id and settings.base_url in ("", profile.config.model.base_url)
+    return () if provider.vendor is CUSTOM and not is_main else provider.vendor.key_variables
 
 
 def _keys(profile: Profile, settings: ModelConfig, provider: Provider) -> tuple[Key, ...]:

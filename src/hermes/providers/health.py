@@ -1,10 +1,8 @@
 """Whether a profile's model settings can work, as far as that shows without the network."""
 
-from typing import get_args
-
 from hermes.core.config.models import ModelConfig
 from hermes.core.errors import HermesError
-from hermes.core.model import Task
+from hermes.core.model import TASKS
 from hermes.core.profile import Profile
 from hermes.providers.choice import route
 from hermes.providers.endpoint import resolve_endpoint
@@ -18,7 +16,7 @@ def describe_model(profile: Profile) -> str:
     if not wants_embedded(profile, main):
         resolve_endpoint(profile, main).keys[0].read(profile)
     others = {f"Fallback {number}": each for number, each in enumerate(fallbacks, 1)}
-    others |= {f"The model for {task}": route(profile, task)[0] for task in get_args(Task)}
+    others |= {f"The model for {task}": route(profile, task)[0] for task in TASKS}
     for role, settings in others.items():
         try:
             describe(profile, settings)

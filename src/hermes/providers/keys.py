@@ -20,12 +20,16 @@ class Key(Struct, frozen=True):
     def read(self, profile: Profile) -> str:
         key = profile.secrets[self.source] if self.literal is None else self.literal
         require_expanded(profile, self.source, key)
-        if not (key.isascii() and key.strip().isprintable()):
-            raise HermesError(f"{self.source} has a character that no key has. Copy the key again, as plain text.")
-        return key.strip()
+        return checked(self.source, key)
 
     def __repr__(self) -> str:
         return f"Key({self.source})"
+
+
+def checked(source: str, key: str) -> str:
+    if not (key.isascii() and key.strip().isprintable()):
+        raise HermesError(f"{source} has a character that no key has. Copy the key again, as plain text.")
+    return key.strip()
 
 
 def numbered(variable: str) -> list[str]:
@@ -35,6 +39,16 @@ def numbered(variable: str) -> list[str]:
 
 def keys_in(profile: Profile, variables: Iterable[str]) -> tuple[Key, ...]:
     return tuple(Key(name) for variable in variables for name in numbered(variable) if name in profile.secrets)
+
+
+def place_for(profile: Profile, variable: str, key: str) -> str:
+    """Where a further key goes: where it is already, else into the first variable that is free."""
+    names = numbered(variable)
+    places = [name for name in names if profile.secrets.own.get(name) == key]
+    places += [name for name in names if name not in profile.secrets]
+    if not places:
+        raise HermesError(f"There are {MOST_KEYS} keys under {variable}, which is the limit. Remove one first.")
+    return places[0]
 
 
 def require_expanded(profile: Profile, source: str, value: str) -> None:

@@ -20,6 +20,16 @@ class Provider(Struct, frozen=True):
     vendor: Vendor
     defaults: ProviderConfig = ProviderConfig()
 
+    @property
+    def title(self) -> str:
+        return self.vendor.title if self.id == self.vendor.id else self.defaults.base_url.partition("?")[0]
+
+    @property
+    def key_variables(self) -> tuple[str, ...]:
+        if self.defaults.key_env:
+            return (self.defaults.key_env.upper(),)
+        return () if self.vendor is CUSTOM else self.vendor.key_variables
+
     def complete(self, settings: ModelConfig) -> ModelConfig:
         """`settings`, with what they leave open taken from this provider's own."""
         defaults = self.defaults

@@ -1,0 +1,147 @@
+import argparse
+import contextlib
+import getpass
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from hermes.cli.kit import Options, Verbs, chosen_profile, confirm, has_terminal, print_json, print_table, settings_of
+from hermes.cli.model_kit import entered_key, trial
+from hermes.core.config.models import ModelConfig
+from hermes.core.errors import HermesError, UsageError
+from hermes.core.masking import masked
+from hermes.core.model import TASKS
+from hermes.core.profile import Profile
+from hermes.profiles.settings import change_settings
+from hermes.providers.choice import route, switched
+from hermes.providers.endpoint import Endpoint, key_variables, locate
+from hermes.providers.keys import Key, place_for
+from hermes.providers.provider import all_providers, require_provider
+from hermes.tui.output import show_answer, show_notice
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    verbs = Verbs(parser, list_)
+    parser.set_defaults(of=None)
+    adding, removing = verbs.add(add), verbs.add(remove, "rm", yes=True)
+    for verb in (adding, removing):
+        verb.add_argument("of", metavar="PROVIDER", help="one of `hermes model providers`")
+    for verb in (verbs.add(list_, "ls", json=True), verbs.add(test, json=True)):
+        verb.add_argument("of", nargs="?", metavar="PROVIDER", help="only this provider's")
+    adding.add_argument("--api-key", metavar="KEY", help="the key; `-` reads it from stdin. A terminal asks for it")
+    removing.add_argument("which", nargs="?", metavar="NUMBER|VARIABLE", help="as `auth list` shows it")
+
+
+def add(options: Options) -> None:
+    """keep a key in .env; a provider's further keys take over when one fails"""
+    profile = settings_of(options).profile
+    provider = require_provider(profile, options.of)
+    settings = provider.complete(switched(profile, provider.id, None))
+    variables = key_variables(profile, settings, provider)
+    if settings.api_key or not variables:
+        raise HermesError(
+            f"'{provider.id}' takes no key from a variable. Give it a key_env in {profile.show('config.yaml')}, "
+            f"or run `{profile.command} setup --provider {provider.id} --api-key KEY`."
+        )
+    if provider.vendor.notice:
+        show_notice(provider.vendor.notice)
+    given = options.api_key or (getpass.getpass(f"Key for {provider.id}: ") if has_terminal() else "")
+    if not (key := entered_key(given)):
+        raise UsageError("No key was given. Pass --api-key KEY, or pipe it in with --api-key -.")
+    variable = place_for(profile, variables[0], key)
+    change_settings(profile.account, profile.name, {variable: key})
+    show_answer(f"The key is {variable} in {profile.show('.env')}. Try it: {profile.command} auth test {provider.id}")
+
+
+def list_(options: Options) -> None:
+    """the keys, masked, in the order in which they are used"""
+    profile = settings_of(options).profile
+    rows = [
+        {
+            "provider": endpoint.provider,
+            "number": endpoint.keys.index(key) + 1,
+            "variable": key.source,
+            "origin": (origin := _origin(profile, key)),
+            "key": None if origin == "a command" else masked(key.literal or profile.secrets[key.source]),
+        }
+        for endpoint, key in _keys(profile, options.of)
+    ]
+    if options.json:
+        print_json(rows)
+    elif rows:
+        print_table(("Provider", "#", "Variable", "From", "Key"), (list(row.values()) for row in rows))
+    else:
+        show_answer(f"There is no key. Add one with `{profile.command} auth add {options.of or 'PROVIDER'}`.")
+
+
+def remove(options: Options) -> None:
+    """delete a key from .env"""
+    profile = settings_of(options).profile
+    keys = [key for _, key in _keys(profile, options.of)]
+    found = [
+        key for at, key in enumerate(keys, 1) if (options.which or key.source).upper() in (str(at), key.source.upper())
+    ]
+    if len(found) != 1:
+        many = "more than one" if found else "no such"
+        raise HermesError(
+            f"'{options.of}' has {many} key. Give a number or a variable from `{profile.command} auth list`."
+        )
+    if (origin := _origin(profile, found[0])) != ".env":
+        raise HermesError(f"{found[0].source} comes from {origin}, not from {profile.show('.env')}. Remove it there.")
+    confirm(options, f"Delete {found[0].source} from {profile.show('.env')}?")
+    change_settings(profile.account, profile.name, {found[0].source: None})
+    show_answer(f"Deleted {found[0].source}.")
+
+
+def test(options: Options) -> int:
+    """ask for a one-word answer with each key"""
+    profile = chosen_profile(options)
+    rows = []
+    for endpoint, key in _keys(profile, options.of):
+        name = endpoint.model or endpoint.vendor.example
+        try:
+            if not name:
+                raise HermesError("No model is named to try it with.")
+            alone = replace(endpoint, keys=(key,), settings=replace(endpoint.settings, default=name))
+            works, detail = True, f"{name} answered in {trial(profile, alone):.1f} s."
+        except HermesError as error:
+            works, detail = False, str(error)
+        rows.append({"provider": endpoint.provider, "variable": key.source, "works": works, "detail": detail})
+        if not options.json:
+            show_answer(f"{endpoint.provider}, {key.source}: {'works' if works else 'FAILED'}. {detail}")
+    if not rows:
+        raise HermesError(
+            f"There is no key to test. Add one with `{profile.command} auth add {options.of or 'PROVIDER'}`."
+        )
+    if options.json:
+        print_json(rows)
+    return 0 if all(row["works"] for row in rows) else 1
+
+
+def _keys(profile: Profile, only: str | None) -> list[tuple[Endpoint, Key]]:
+    """Each key once, with the first endpoint that would be sent it: those in use come first."""
+    wanted = require_provider(profile, only).id if only else None
+    found: dict[Key, Endpoint] = {}
+    for endpoint in _endpoints(profile):
+        for key in endpoint.keys:
+            if wanted in (None, endpoint.provider) and key.literal != "":
+                found.setdefault(key, endpoint)
+    return [(endpoint, key) for key, endpoint in found.items()]
+
+
+def _endpoints(profile: Profile) -> Iterator[Endpoint]:
+    candidates = [profile.config.model]
+    for task in (None, *TASKS):
+        with contextlib.suppress(HermesError):
+            candidates += route(profile, task)
+    for settings in (*candidates, *(ModelConfig(provider=each.id) for each in all_providers(profile))):
+        with contextlib.suppress(HermesError):  # It has no key, or no address.
+            yield locate(profile, settings)
+
+
+def _origin(profile: Profile, key: Key) -> str:
+    if key.literal is not None:
+        return "config.yaml"
+    if key.source in map(str.upper, profile.config.secrets.commands):
+        return "a command"
+    return ".env" if key.source in profile.secrets.own else "the shell"

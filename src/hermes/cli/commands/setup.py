@@ -1,0 +1,27 @@
+import argparse
+
+from hermes.cli.kit import Options, chosen_profile
+from hermes.cli.model_kit import add_wish_flags, wish_of
+from hermes.cli.picking import Picker
+from hermes.profiles.load import load_profile
+from hermes.profiles.settings import change_settings
+from hermes.providers.health import describe
+from hermes.providers.saving import model_changes
+from hermes.tui.output import show_answer
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_wish_flags(parser)
+    parser.set_defaults(run=set_up)
+
+
+def set_up(options: Options) -> None:
+    profile = chosen_profile(options)
+    picker = Picker(profile, wish_of(options), as_main=True)
+    settings = picker.pick()
+    change_settings(profile.account, profile.name, model_changes(profile, settings) | picker.variables)
+    profile = load_profile(profile.account, profile.name)
+    show_answer(f"The profile '{profile.name}' now uses {describe(profile, profile.config.model)}.")
+    for variable in picker.variables:
+        show_answer(f"Its key is {variable} in {profile.show('.env')}.")
+    show_answer(f"To chat: {profile.command}")
