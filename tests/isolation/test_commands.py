@@ -79,6 +79,24 @@ def test_strict_opens_only_what_is_granted(agent, isolate, other, mechanism, hom
     assert "canary" not in agent.shell(f"cat {other} {home}/trap/.env")["output"]
 
 
+def test_strict_can_be_given_everything_to_read(agent, isolate, other, mechanism, home):
+    (home / "f").write_text("shown")
+    isolate(level="strict", mechanism=mechanism, read=["/"])
+    assert agent.shell(f"cat {home}/f {other} 2>/dev/null")["output"] == "shown"
+    assert "isolation.write" in agent.shell(f"echo >> {home}/f")["denied"]
+
+
+def test_a_daemon_outlives_a_change_of_the_rules(hermes, agent, isolate, mechanism, project):
+    isolate(mechanism=mechanism)
+    agent.shell("setsid -f flock held sh -c 'touch up; until [ -e stop ]; do sleep 0.05; done' >/dev/null 2>&1")
+    try:
+        wait_until((project / "up").exists)
+        soul = hermes.write("SOUL.md", "new", "work")
+        assert agent.shell(f"cat {soul}")["output"] == "new" and is_locked(project / "held")
+    finally:
+        (project / "stop").touch()
+
+
 @pytest.mark.parametrize("network", [True, False])
 def test_strict_can_go_without_the_network(agent, isolate, mechanism, network):
     isolate(level="strict", mechanism=mechanism, network=network)

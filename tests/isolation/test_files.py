@@ -72,6 +72,15 @@ def test_a_link_planted_behind_the_users_own_opens_nothing(hermes, load, home, t
     assert reach(load()[1], home / target / ".env") == Reach.NONE
 
 
+def test_at_strict_a_grant_follows_no_link_that_the_agent_could_have_made(load, isolate, home, project):
+    isolate(level="strict")
+    (home / "private").mkdir()
+    for folder in (project, home):
+        (folder / "link").symlink_to(home / "private")
+    assert reach(load(read=[f"{project}/link"])[1], home / "private") == Reach.NONE
+    assert reach(load(read=["~/link"])[1], home / "private") == Reach.READ
+
+
 def test_links_to_the_home_folder_or_to_a_shared_file_close_nothing_needed(hermes, load, other, home):
     (other.parent / "home").symlink_to(home)
     (other.parent / "logs").symlink_to(os.devnull)

@@ -43,7 +43,7 @@ def prefix(policy: Policy) -> list[str]:
 def _mounts(policy: Policy) -> list[str]:
     boundaries = {path: reach for path, reach in policy.boundaries() if not os.path.islink(path)}
     is_bare = boundaries["/"] == Reach.NONE
-    argv = ["--perms", "1777", "--tmpfs", "/tmp"] if is_bare else _bind("/", boundaries)
+    argv = _open("/", boundaries) if boundaries["/"] else ["--perms", "1777", "--tmpfs", "/tmp"]
     argv += ["--dev", "/dev", "--proc", "/proc"]
     scaffolds = _scaffolds(policy, boundaries) if is_bare else []
     argv += [word for path in scaffolds for word in _cover(path)]
@@ -51,16 +51,14 @@ def _mounts(policy: Policy) -> list[str]:
     for path, reach in boundaries.items():
         if path in ("/", "/dev", *BASIC_DEVICES) or any(is_within(path, each) for each in ("/proc", *TERMINALS)):
             continue
-        if reach == Reach.WRITE:
-            argv += ["--dev-bind", path, path] if is_within(path, "/dev") else _bind(path, boundaries)
-        elif reach == Reach.READ:
-            argv += ["--ro-bind", path, path]
+        if reach:
+            argv += _open(path, boundaries)
         else:
             argv += _cover(path)
             emptied += [path] * os.path.isdir(path)
     for path in policy.sockets:
         if os.path.exists(path) and policy.rule_for(path).reach:
-            argv += _cover(path)  # Left writable: a command may start a tmux of its own.
+            argv += _cover(path)
     for link, target in policy.links.items():
         if not policy.rule_for(os.path.dirname(link)).reach and not is_within(link, "/dev"):
             argv += ["--symlink", target, link]
@@ -73,6 +71,12 @@ def _scaffolds(policy: Policy, boundaries: dict[str, Reach]) -> list[str]:
     return sorted(
         {folder for folder in above if os.path.dirname(folder) == "/tmp" and not policy.rule_for(folder).reach}
     )
+
+
+def _open(path: str, boundaries: dict[str, Reach]) -> list[str]:
+    if boundaries[path] == Reach.READ:
+        return ["--ro-bind", path, path]
+    return ["--dev-bind", path, path] if is_within(path, "/dev") else _bind(path, boundaries)
 
 
 def _cover(path: str) -> list[str]:

@@ -101,9 +101,11 @@ class Confinement:
         """Under Landlock, programs are sent elsewhere for what they would create in a divided folder."""
         if self.mechanism is None:
             return env
-        added: dict[str, str] = {"HERMES_CONFINED": self._policy.level}
+        temporary = str(self._profile.home / TEMPORARY)
+        # A confined tmux server must not take the place of the user's own.
+        added: dict[str, str] = {"HERMES_CONFINED": self._policy.level, "TMUX_TMPDIR": temporary}
         if self._divided and os.path.realpath(env.get("TMPDIR") or "/tmp") in self._divided:
-            added["TMPDIR"] = str(self._profile.home / TEMPORARY)
+            added["TMPDIR"] = temporary
         if self._divided and (home := os.path.realpath(env.get("HOME", "/"))) in self._divided:
             missing = (
                 pair for pair in _CACHES.items() if pair[0] not in env and not os.path.exists(f"{home}/{pair[1]}")

@@ -93,9 +93,10 @@ def _explain_landlock(policy: Policy, real: str) -> str | None:
     folder = nearest if nearest in divided else os.path.dirname(nearest)
     if folder not in divided:
         return None
+    listing = "list it, or " * (folder in policy.divided(Reach.READ))
     why = (
         f"Isolation: {folder} holds something that is protected, and Landlock can only open a folder whole. So "
-        "commands cannot list it, or create or delete directly in it. Use write_file and search_files there, a "
+        f"commands cannot {listing}create or delete directly in it. Use write_file and search_files there, a "
         "subfolder, or $TMPDIR. Installing bubblewrap lifts this."
     )
     names = [entry.name + "/" * entry.is_dir() for entry in entries(real)] if real == folder else []

@@ -59,7 +59,8 @@ def _handle(line: socket.socket, sessions: set[int]) -> int:
     header += _receive(line, LENGTH.size - len(header))
     verb, *arguments = marshal.loads(_receive(line, LENGTH.unpack(header)[0]))
     if verb == "count":
-        return len(_members(sessions))
+        # As process 1 of a namespace, it would take the daemons with it too.
+        return sum(map(str.isdigit, os.listdir("/proc"))) - 1 if os.getpid() == 1 else len(_members(sessions))
     if verb == "signal":
         return _signal(sessions & {arguments[0]}, arguments[1])
     try:

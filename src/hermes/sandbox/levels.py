@@ -30,8 +30,8 @@ def build_policy(profile: Profile, cwd: str, *, read: Sequence[str] = (), write:
     draft.open_own_part()
     draft.open_working_folder(cwd)
     draft.protect_installation(is_strict)
-    draft.grant((*config.read, *read), Reach.READ)
     draft.grant((*config.write, *write), Reach.WRITE)
+    draft.grant((*config.read, *read), Reach.READ)
     closed = [path for path, rule in draft.rules.items() if rule.reason in (*_PRIVATE, "credentials")]
     for path, alias in second_mounts(closed):
         draft.rules.setdefault(alias, Rule(Reach.NONE, draft.rules[path].reason))
@@ -54,9 +54,11 @@ class _Draft:
         self._open(("/proc", "/sys", *(places.SYSTEM if is_strict else ())), Reach.READ, "system")
         if sys.platform == "linux":
             self.close(["/dev"], "system")
-        self._open((*places.BASIC_DEVICES, *(() if is_strict else places.work_devices())), Reach.WRITE, "open")
+        elif is_strict:
+            self.close(["/System/Volumes/Data"], "strict")  # A second view of every home folder.
         if is_strict and os.getuid() == 0:
             self.close(places.system_secrets(), "credentials")
+        self._open((*places.BASIC_DEVICES, *(() if is_strict else places.work_devices())), Reach.WRITE, "open")
 
     def close(self, paths: Iterable[str], reason: Reason) -> None:
         home = os.path.realpath(self._account.home)
@@ -111,11 +113,19 @@ class _Draft:
             self._keep_link(wrapper)
 
     def grant(self, paths: Iterable[str], reach: Reach) -> None:
-        for given in filter(None, paths):
-            path = os.path.join(self._account.home, "." + given[1:] if given.partition("/")[0] == "~" else given)
+        home = self._account.home
+        whole = (
+            os.path.join(home, "." + each[1:] if each.partition("/")[0] == "~" else each) for each in paths if each
+        )
+        for path in sorted(whole):
             rule = self._rule_for(os.path.realpath(path))
-            if rule.reason not in _PRIVATE and rule.reach <= reach and os.path.exists(path):
+            if rule.reason not in _PRIVATE and rule.reach <= reach and os.path.exists(path) and self._is_settled(path):
                 self._open([path], reach, "granted")
+
+    def _is_settled(self, path: str) -> bool:
+        """At `strict`, a link that the agent can change must not decide what its next session may reach."""
+        folders = (os.path.dirname(link) for link, _ in links_on_the_way(path))
+        return self.rules["/"].reason == "open" or all(self._rule_for(each).reach < Reach.WRITE for each in folders)
 
     def sockets(self, is_strict: bool) -> tuple[str, ...]:
         found = [*places.command_sockets(self._account), *(places.container_sockets(self._account) * is_strict)]

@@ -16,9 +16,10 @@ _OTHER_PROCESSES = (
     "(deny signal process-info*)",
     "(allow signal process-info* (target same-sandbox))",
     "(allow process-info-listpids)",
+    "(deny job-creation)",  # launchd would run it unconfined.
 )
 _STRICT = (
-    "(deny appleevent-send lsopen job-creation)",  # Each would have another program act for the command.
+    "(deny appleevent-send lsopen)",  # Each would have another program act for the command.
     '(allow file-read-data (literal "/"))',  # The loader opens it.
     '(allow file-read* file-write* (subpath "/dev/fd"))',
     "(deny network-outbound (remote unix-socket))",
