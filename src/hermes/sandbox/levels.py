@@ -48,6 +48,7 @@ class _Draft:
         self.profiles: list[str] = []
         self._profile = profile
         self._account = profile.account
+        self._real_home = os.path.realpath(profile.account.home)
 
     def lay_out_machine(self, is_strict: bool) -> None:
         self.rules["/"] = Rule(Reach.NONE, "strict") if is_strict else Rule(Reach.WRITE, "open")
@@ -61,11 +62,10 @@ class _Draft:
         self._open((*places.BASIC_DEVICES, *(() if is_strict else places.work_devices())), Reach.WRITE, "open")
 
     def close(self, paths: Iterable[str], reason: Reason) -> None:
-        home = os.path.realpath(self._account.home)
         for path in filter(None, paths):
             real = os.path.realpath(path)
             # A link such as `home -> ~` or `logs -> /dev/null` leads to nothing that is private.
-            if real not in places.BASIC_DEVICES and (real == path or not is_within(home, real)):
+            if real not in places.BASIC_DEVICES and (real == path or not is_within(self._real_home, real)):
                 self.rules[real] = Rule(Reach.NONE, reason)
 
     def close_profiles(self) -> None:

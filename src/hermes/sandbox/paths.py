@@ -69,10 +69,10 @@ def second_mounts(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
         home = next((folder for folder in upwards(path) if folder in mounts), None)
         if home is None:
             continue
-        device, inner = mounts[home][0], _moved(path, home, mounts[home][1])
-        for point, (other, source) in mounts.items():
-            if other == device and point != home and is_within(inner, source):
-                alias = _moved(inner, source, point)
+        device, source = mounts[home]
+        for point, (other, shown) in mounts.items():
+            if other == device and point != home and is_within(inner := _moved(path, home, source), shown):
+                alias = _moved(inner, shown, point)
                 if alias != path and identity(alias) and identity(alias) == identity(path):
                     yield path, alias
 
