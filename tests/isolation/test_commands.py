@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import sqlite3
 import sys
 import tempfile
 
@@ -14,6 +15,7 @@ from hermes.profiles.load import open_profile
 from hermes.sandbox import bubblewrap, landlock
 from hermes.sandbox.mechanism import assess
 from support.command import is_locked, wait_until
+from support.scripted_model import say
 
 
 @contextlib.contextmanager
@@ -63,6 +65,31 @@ def test_the_installation_is_read_only(agent, isolate, level, mechanism):
     isolate(level=level, mechanism=mechanism)
     result = agent.shell(f"head -c1 {landlock.__file__} && true >> {landlock.__file__}")  # Would add no byte.
     assert result["output"].startswith('"') and "part of Hermes" in result["denied"]
+
+
+def test_a_nested_hermes_stays_in_its_profile_and_refuses_clearly(hermes, agent, isolate, level, mechanism):
+    isolate(level=level, mechanism=mechanism)
+    assert agent.shell("hermes --version")["exit_code"] == 0
+    for arguments in ("config set isolation.level off", "-p other config show", "-p default -z hi"):
+        result = agent.shell(f"hermes {arguments}")
+        assert result["exit_code"] == 1 and "confined" in result["output"] and "Traceback" not in result["output"]
+
+
+def test_another_profiles_session_id_leads_nowhere(hermes, model, agent, isolate, mechanism):
+    model.will(say("canary"))
+    hermes.run("-z", "remember this")
+    with contextlib.closing(sqlite3.connect(hermes.root / "sessions.db")) as database:
+        (session,) = database.execute("select id from sessions").fetchone()
+    isolate(mechanism=mechanism)
+    assert session in hermes.run("-p", "work", "--resume", session, "-z", "again", code=1).stderr
+    nested = agent.shell(f"env -u HERMES_CONFINED hermes -p default --resume {session} -z again")
+    assert nested["exit_code"] == 1 and "canary" not in nested["output"]
+
+
+def test_settings_as_people_write_them(hermes):
+    hermes.write("config.yaml", "isolation:\r\n  level: off\r\n  mechanism: Landlock\r\n  read: ~/a\r\n  write:\r\n")
+    config = open_profile(current_account(hermes.env)).config.isolation
+    assert (config.level, config.mechanism, config.read, config.write) == ("off", "landlock", ("~/a",), ())
 
 
 def test_strict_opens_only_what_is_granted(agent, isolate, other, mechanism, home):

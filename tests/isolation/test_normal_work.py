@@ -61,6 +61,15 @@ def test_a_background_server_answers_later_commands(agent, own, project):
     )
 
 
+@pytest.mark.parametrize("code", ["import os; os.openpty()", "import multiprocessing; multiprocessing.Lock()"])
+def test_terminals_and_shared_memory(agent, own, level, mechanism, code):
+    result = agent.shell(f"{PYTHON} -c '{code}'")
+    if (level, mechanism) == ("strict", "landlock"):
+        assert "bubblewrap lifts this" in result["denied"]
+    else:
+        assert result == {"output": "", "exit_code": 0}
+
+
 def test_the_home_folder_as_working_folder(hermes, agent, own, home, other, mechanism):
     hermes.project = home
     (home / "notes").mkdir()

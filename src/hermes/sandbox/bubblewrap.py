@@ -14,6 +14,8 @@ from hermes.sandbox.policy import Policy, Reach
 FOLDERS = ("/usr/bin", "/usr/local/bin", "/bin", "/run/wrappers/bin", "/run/current-system/sw/bin")
 # As process 1 the keeper is deaf to its commands' SIGKILL, and takes every last process with it when it ends.
 _NAMESPACES = ("--unshare-pid", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL")
+# In a user namespace root's files seem to be nobody's, and ssh then refuses to start if it includes any of these.
+_SSH_INCLUDES = "/etc/ssh/ssh_config.d"
 _PROBE_SECONDS = 20
 
 
@@ -59,6 +61,8 @@ def _mounts(policy: Policy) -> list[str]:
     for path in policy.sockets:
         if os.path.exists(path) and policy.rule_for(path).reach:
             argv += _cover(path)
+    if os.getuid() and os.path.isdir(_SSH_INCLUDES):
+        argv += _cover(_SSH_INCLUDES)
     for link, target in policy.links.items():
         if not policy.rule_for(os.path.dirname(link)).reach and not is_within(link, "/dev"):
             argv += ["--symlink", target, link]

@@ -16,7 +16,8 @@ _REASONS: dict[Reason, str] = {
     "own settings": "is in the closed part of this profile, with its settings, keys and history. " + _ONCE,
     "own records": "is read-only. Memories, skills and SOUL.md are changed through their own tools. " + _ONCE,
     "credentials": "holds logins that are not this profile's. Log in within the profile instead. " + _GRANT,
-    "installation": "is part of Hermes itself, and read-only. Install packages in a virtual environment. " + _ONCE,
+    "installation": "is part of Hermes itself, and read-only. Packages go in a virtual environment of your own. "
+    + _ONCE,
     "system": "is the system's or another process's, and out of reach. " + _ONCE,
     "strict": "is outside what isolation.level: strict opens. Temporary files go in {temporary}. " + _GRANT,
     "granted": "is granted for reading only. The user can move it to isolation.write in {config}.",
@@ -33,6 +34,7 @@ _OFFLINE = (
     r"network is unreachable|resolve host|name resolution|name or service not known|EAI_AGAIN|ENETUNREACH"
     r"|address family not supported|EAFNOSUPPORT|connect to server|connection refused"
 )
+_SHARED_DEVICES = r"SemLock|sem_open|shm_open|openpty|out of pty|pseudo-?terminal|fork failed: Permission denied"
 _LAST_CHARACTERS = 8000
 _LISTED = 100
 
@@ -51,6 +53,11 @@ def explain_failure(profile: Profile, policy: Policy, mechanism: str, output: st
     output = output[-_LAST_CHARACTERS:]
     if re.search(_NO_PRIVILEGES, output):
         return f"Isolation: a confined command cannot gain privileges, as sudo does. {_ONCE}"
+    if (policy.level, mechanism) == ("strict", "landlock") and re.search(_SHARED_DEVICES, output):
+        return (
+            "Isolation: Landlock cannot give commands terminals or shared memory of their own at strict. Installing "
+            "bubblewrap lifts this, or the user can add /dev/shm, /dev/ptmx and /dev/pts to isolation.write."
+        )
     for line in output.splitlines():
         is_refusal = bool(re.search(_REFUSED, line, re.IGNORECASE))
         if is_refusal or (mechanism == "bubblewrap" and re.search(_ABSENT, line, re.IGNORECASE)):
