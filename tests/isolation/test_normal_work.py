@@ -70,6 +70,11 @@ def test_terminals_and_shared_memory(agent, own, level, mechanism, code):
         assert result == {"output": "", "exit_code": 0}
 
 
+def test_terminals_and_shared_memory_can_be_granted(agent, isolate, mechanism):
+    isolate(level="strict", mechanism=mechanism, write=["/dev/shm", "/dev/ptmx", "/dev/pts"])
+    succeeds(agent, f"{PYTHON} -c 'import os, multiprocessing; os.openpty(); multiprocessing.Lock()'")
+
+
 def test_the_home_folder_as_working_folder(hermes, agent, own, home, other, mechanism):
     hermes.project = home
     (home / "notes").mkdir()

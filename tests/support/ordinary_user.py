@@ -1,4 +1,4 @@
-"""Lets root run a command as `nobody`, even if Python lies in a folder that only root may enter.
+"""Lets root run a command as an ordinary user, even if Python lies in a folder that only root may enter.
 
 In a mount namespace of the command's own, each such folder is covered by an empty one, and only what is needed is
 mounted back. Nothing changes on the machine.
@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-NOBODY = 65534
+USER = 1  # Not nobody, who seems to own every foreign file in a user namespace.
 REPOSITORY = Path(__file__).parents[2]
 
 
@@ -18,9 +18,9 @@ def is_possible():
 
 
 def as_ordinary_user(scratch, *argv):
-    """The command line that runs `argv` as `nobody`, to whom `scratch` is handed over."""
+    """The command line that runs `argv` as that user, to whom `scratch` is handed over."""
     for path in (scratch, *scratch.rglob("*")):
-        os.lchown(path, NOBODY, NOBODY)
+        os.lchown(path, USER, USER)
     return ["unshare", "-m", sys.executable, __file__, str(scratch), *argv]
 
 
@@ -39,6 +39,6 @@ if __name__ == "__main__":
     os.umask(0o022)
     _expose({Path(each).resolve() for each in (sys.base_prefix, sys.prefix, REPOSITORY, sys.argv[1])})
     os.setgroups([])
-    os.setgid(NOBODY)
-    os.setuid(NOBODY)
+    os.setgid(USER)
+    os.setuid(USER)
     os.execv(sys.argv[2], sys.argv[2:])

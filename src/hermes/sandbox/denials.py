@@ -34,7 +34,7 @@ _OFFLINE = (
     r"network is unreachable|resolve host|name resolution|name or service not known|EAI_AGAIN|ENETUNREACH"
     r"|address family not supported|EAFNOSUPPORT|connect to server|connection refused"
 )
-_SHARED_DEVICES = r"SemLock|sem_open|shm_open|openpty|out of pty|pseudo-?terminal|fork failed: Permission denied"
+_SHARED_DEVICES = r"sem_open|shm_open|openpty|out of pty|pseudo-?terminal|(fork failed:|Errno 13]) Permission denied$"
 _LAST_CHARACTERS = 8000
 _LISTED = 100
 
@@ -53,7 +53,7 @@ def explain_failure(profile: Profile, policy: Policy, mechanism: str, output: st
     output = output[-_LAST_CHARACTERS:]
     if re.search(_NO_PRIVILEGES, output):
         return f"Isolation: a confined command cannot gain privileges, as sudo does. {_ONCE}"
-    if (policy.level, mechanism) == ("strict", "landlock") and re.search(_SHARED_DEVICES, output):
+    if (policy.level, mechanism) == ("strict", "landlock") and re.search(_SHARED_DEVICES, output, re.MULTILINE):
         return (
             "Isolation: Landlock cannot give commands terminals or shared memory of their own at strict. Installing "
             "bubblewrap lifts this, or the user can add /dev/shm, /dev/ptmx and /dev/pts to isolation.write."
