@@ -17,7 +17,7 @@ from hermes.providers.prices import PRICE_LIST, Listing, Tariff
 from hermes.providers.vendors import VENDORS
 from support.any_format import CHAT, stream, thinking
 from support.command import wait_until
-from support.scripted_model import Raw, call, chunk, events, say
+from support.scripted_model import Raw, call, chunk, error, events, say
 from support.wire import endpoint_of
 
 # A scripted reply has 40 fresh, 60 cached and 8 output tokens, which at this price cost $0.25.
@@ -87,6 +87,12 @@ def test_every_request_is_billed_once_and_the_bill_outlives_its_session(hermes, 
     delegated, main = hermes.json("usage", "--by", "task")
     assert main == {"task": "main", "requests": 3, **tokens, "cost_usd": 0.75, "unpriced_requests": 0}
     assert (delegated["task"], delegated["cost_usd"]) == ("delegation", 0.25)
+
+
+def test_a_reply_that_broke_off_uncounted_is_on_the_bill_at_an_unknown_cost(hermes, agent, model):
+    hermes.configure(model, model=QUARTER)
+    agent.turn(error(503, "down"), events(chunk({"content": "The"}), done=False), say("ok"))
+    assert sql(hermes, "SELECT cost FROM usage ORDER BY cost") == [(None,), (0.25,)]
 
 
 def test_a_kill_loses_no_cost(hermes, model):

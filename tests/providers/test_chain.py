@@ -98,6 +98,7 @@ def test_keys_take_turns_and_a_failed_one_rests(hermes, agent, model, clock):
     agent.turn(say("ok"))
     used = [step.headers["authorization"].removeprefix("Bearer ") for step in model.steps]
     assert used == ["one", "two", "three", "three", "one"]
+    assert agent.turn(error(429, "slow down"), *[error(401, "revoked")] * 2, say("ok")).answer == "ok"
 
 
 def test_retry_after_is_honoured_capped_and_can_be_interrupted(agent, model, mode):
@@ -228,8 +229,9 @@ def test_a_broken_fallback_or_route_shows_in_the_health_check(hermes, model, loa
 def test_flags_beat_the_shell_which_beats_the_config_which_beats_a_leftover_in_env(hermes, model, load):
     hermes.write(".env", "HERMES_INFERENCE_MODEL=leftover\nHERMES_INFERENCE_PROVIDER=vllm\n")
     shell = {"HERMES_INFERENCE_MODEL": "shell", "HERMES_INFERENCE_PROVIDER": "ollama"}
-    assert describe_model(with_model(load(**shell), "llama.cpp", "flag")).startswith("flag (llamacpp)")
-    assert describe_model(with_model(load(**shell), None, None)) == "shell (ollama) at http://localhost:11434/v1"
-    assert describe_model(with_model(load(), None, None)).startswith("scripted (custom)")
+    flagged = with_model(load(**shell), "llama.cpp", "flag").config.model
+    assert (flagged.provider, flagged.default) == ("llama.cpp", "flag")
+    assert describe_model(load(**shell)) == "shell (ollama) at http://localhost:11434/v1"
+    assert describe_model(load()).startswith("scripted (custom)")
     hermes.write("config.yaml", "")
-    assert describe_model(with_model(load(), None, None)).startswith("leftover (vllm)")
+    assert describe_model(load()).startswith("leftover (vllm)")

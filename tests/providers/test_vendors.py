@@ -138,6 +138,20 @@ def test_qwen_portal_takes_a_token_and_says_that_its_sign_in_is_gone(hermes, mod
     assert all(isinstance(each["content"], list) for each in step.request["messages"])
 
 
+def test_settings_as_the_original_leaves_them(hermes, load):
+    def resolved(**settings):
+        hermes.write("config.yaml", json.dumps({"model": settings}))
+        profile = load(ANTHROPIC_API_KEY="a", OPENAI_API_KEY="b", DASHSCOPE_API_KEY="c")
+        return resolve_endpoint(profile, profile.config.model)
+
+    assert resolved(provider="anthropic", default="anthropic/claude-opus-4.6").model == "claude-opus-4-6"
+    custom = resolved(provider="custom", default="m", base_url="https://api.deepseek.com")
+    assert (custom.vendor.id, custom.keys[0].source) == ("deepseek", "OPENAI_API_KEY")
+    assert resolved(provider="alibaba", default="m", base_url="https://dashscope.aliyuncs.com/compatible-mode/v1").keys
+    with pytest.raises(HermesError, match="base_url is OpenRouter's"):
+        resolved(provider="anthropic", default="m", base_url="https://openrouter.ai/api/v1")
+
+
 OWN_PROVIDERS = """
 custom_providers:
   - {name: My Box, base_url: "http://box.test/v1", key_env: BOX_KEY, models: {big: {context_length: 9000}}}
@@ -177,6 +191,7 @@ def test_the_users_own_providers_in_both_of_the_originals_forms(hermes, load):
         ({"key_env": "ABSENT_KEY"}, "Put ABSENT_KEY"),
         ({"key_env": "sk-the-secret"}, "name of a variable"),
         ({"extra_headers": {"X-Key": "${ABSENT}"}}, "variable ABSENT"),
+        ({"price": {"input": 1}}, "needs both"),
         ({"provider": "openai-codex"}, "another product's sign-in"),
     ],
 )

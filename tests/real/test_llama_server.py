@@ -46,6 +46,11 @@ def test_the_models_own_call_runs_and_its_result_goes_back(hermes, agent, server
     assert following.input + following.cached > calling.usage.input + calling.usage.cached + 120
 
 
+def test_setup_finds_its_model_and_its_window(hermes, agent, server):
+    hermes.run("setup", "--provider", "llama.cpp", "--base-url", server.url)
+    assert agent.drive(agent.open()).model.info.context_length == 8192
+
+
 @in_each_format
 def test_its_overflow_is_known_for_one_and_gives_the_window(hermes, agent, server, mode):
     hermes.configure(server, model={"api_mode": mode})

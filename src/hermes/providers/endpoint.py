@@ -10,7 +10,7 @@ from hermes.core.errors import HermesError, did_you_mean
 from hermes.core.profile import Profile
 from hermes.net.proxy import is_loopback
 from hermes.providers.keys import Key, keys_in, require_expanded, shell_key_hint
-from hermes.providers.provider import Provider, provider_of
+from hermes.providers.provider import Provider, provider_of, vendor_at
 from hermes.providers.vendors import CUSTOM, Vendor, Wire
 
 API_MODES: dict[str, Wire] = {
@@ -77,15 +77,43 @@ def locate(profile: Profile, settings: ModelConfig) -> Endpoint:
     provider = provider_of(profile, settings)
     settings = provider.complete(settings)
     base_url = address_of(profile, settings, provider)
+    _require_sense(profile, settings, provider.vendor)
+    effort = _effort(settings.reasoning_effort or profile.config.agent.reasoning_effort)
+    name = (
+        _own_name(settings.default, provider.vendor)
+        if _same_host(base_url, provider.vendor.base_url)
+        else settings.default
+    )
+    settings = replace(settings, default=name, reasoning_effort=effort)
+    wire = _wire(settings.api_mode, provider.vendor, base_url)
+    return Endpoint(provider.id, provider.vendor, base_url, wire, _keys(profile, settings, provider), settings)
+
+
+def _require_sense(profile: Profile, settings: ModelConfig, vendor: Vendor) -> None:
+    owner = vendor_at(settings.base_url)
+    # `openai` is also what people call any compatible service.
+    is_mixed_up = (
+        owner.needs_key and vendor.needs_key and vendor.id not in ("openai-api", owner.id.removesuffix("-cn"), owner.id)
+    )
+    if is_mixed_up and not (settings.api_key or settings.key_env):
+        raise HermesError(
+            f"The provider is '{vendor.id}', but base_url is {owner.title}'s, which would get its key. "
+            f"Remove one of the two from {profile.show('config.yaml')}."
+        )
+    if settings.price and None in (settings.price.input, settings.price.output):
+        raise HermesError(f"A price needs both `input` and `output`. Add the other in {profile.show('config.yaml')}.")
     for name, value in settings.extra_headers.items():
         require_expanded(profile, f"extra_headers.{name}", value)
         if not (name + value).isascii():
             raise HermesError(f"extra_headers.{name} has a character that HTTP does not allow. Use ASCII.")
-    settings = replace(
-        settings, reasoning_effort=_effort(settings.reasoning_effort or profile.config.agent.reasoning_effort)
-    )
-    wire = _wire(settings.api_mode, provider.vendor, base_url)
-    return Endpoint(provider.id, provider.vendor, base_url, wire, _keys(profile, settings, provider), settings)
+
+
+def _own_name(model: str, vendor: Vendor) -> str:
+    """People carry an aggregator's name for a model, such as anthropic/claude-opus-4.6, over to its maker."""
+    maker, _, name = model.partition("/")
+    if not (name and vendor.price_list and maker.lower() in (vendor.id, vendor.price_list, *vendor.aliases)):
+        return model
+    return name.replace(".", "-") if vendor.id == "anthropic" else name
 
 
 def address_of(profile: Profile, settings: ModelConfig, provider: Provider) -> str:
@@ -114,7 +142,7 @@ def key_variables(profile: Profile, settings: ModelConfig, provider: Provider) -
         return (settings.key_env.upper(),)
     # OPENAI_API_KEY is the main custom endpoint's key by tradition. No further endpoint may be handed it.
     is_main = provider.id == CUSTOM.id and settings.base_url in ("", profile.config.model.base_url)
-    return () if provider.vendor is CUSTOM and not is_main else provider.vendor.key_variables
+    return tuple(dict.fromkeys(provider.key_variables + CUSTOM.key_variables * is_main))
 
 
 def _keys(profile: Profile, settings: ModelConfig, provider: Provider) -> tuple[Key, ...]:

@@ -4,13 +4,14 @@ from hermes.core.config.models import ModelConfig
 from hermes.core.errors import HermesError
 from hermes.core.model import TASKS
 from hermes.core.profile import Profile
-from hermes.providers.choice import route
+from hermes.providers.choice import route, with_model
 from hermes.providers.endpoint import resolve_endpoint
 from hermes.providers.provider import EMBEDDED, wants_embedded
 
 
 def describe_model(profile: Profile) -> str:
     """Which model answers. Raises HermesError if its settings cannot work, or a fallback's or a task's."""
+    profile = with_model(profile, None, None)
     main, *fallbacks = route(profile, None)
     description = describe(profile, main)
     if not wants_embedded(profile, main):

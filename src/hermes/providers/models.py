@@ -44,17 +44,19 @@ class Models:
         """The model for the main turn or for a task, with its retries, fallbacks, bill and budget."""
         profile = caller.profile
         meter = Meter(profile, caller.store, caller.session, task or "")
-        links = [Link(each, lambda settings: self._open_one(caller, settings, meter)) for each in route(profile, task)]
+        links = [
+            Link(each, lambda settings: self._open_one(caller, task, settings, meter)) for each in route(profile, task)
+        ]
         chain = Chain(await links[0].open(), links, self._cooldowns[profile.home], profile.config.agent.api_max_retries)
         return Metered(chain, meter)
 
-    async def _open_one(self, caller: Caller, settings: ModelConfig, meter: Meter) -> Model:
+    async def _open_one(self, caller: Caller, task: Task | None, settings: ModelConfig, meter: Meter) -> Model:
         profile = caller.profile
         if wants_embedded(profile, settings):
             from hermes.providers.embedded.model import EmbeddedModels
 
             self._embedded = self._embedded or EmbeddedModels()
-            return await self._embedded.open(profile, settings, caller.emit, caller.ask)
+            return await self._embedded.open(profile, settings, caller.emit, caller.ask, introduce=task is None)
         endpoint = resolve_endpoint(profile, settings)
         endpoint.keys[0].read(profile)  # A key that cannot be used is reported before anything is stored.
         cooldowns = self._cooldowns[profile.home]

@@ -71,7 +71,7 @@ def all_providers(profile: Profile) -> list[Provider]:
         else:
             own[_slug(name)] = each
     return [
-        *(Provider(f"custom:{name}", _vendor_at(each.base_url), each) for name, each in own.items()),
+        *(Provider(f"custom:{name}", vendor_at(each.base_url), each) for name, each in own.items()),
         *(Provider(vendor.id, vendor, overlays.get(vendor.id, ProviderConfig())) for vendor in VENDORS),
     ]
 
@@ -96,7 +96,10 @@ def require_provider(profile: Profile, name: str) -> Provider:
 
 def provider_of(profile: Profile, settings: ModelConfig) -> Provider:
     if settings.provider.lower() != "auto":
-        return require_provider(profile, settings.provider)
+        provider = require_provider(profile, settings.provider)
+        # A vendor's own address brings its dialect and its prices, whatever the provider is called.
+        is_placed = provider.id == CUSTOM.id and settings.base_url
+        return replace(provider, vendor=vendor_at(settings.base_url)) if is_placed else provider
     if vendor := _guess_vendor(profile, settings):
         return require_provider(profile, vendor.id)
     variables = [variable for vendor in VENDORS for variable in vendor.key_variables]
@@ -109,7 +112,7 @@ def provider_of(profile: Profile, settings: ModelConfig) -> Provider:
 
 def _guess_vendor(profile: Profile, settings: ModelConfig) -> Vendor | None:
     if settings.base_url:
-        return _vendor_at(settings.base_url)
+        return vendor_at(settings.base_url)
     if CUSTOM.url_variable in profile.secrets:
         return CUSTOM
     hosted = [
@@ -119,7 +122,7 @@ def _guess_vendor(profile: Profile, settings: ModelConfig) -> Vendor | None:
     return next(iter(makers or hosted), None)
 
 
-def _vendor_at(base_url: str) -> Vendor:
+def vendor_at(base_url: str) -> Vendor:
     address = _bare(base_url)
     return next((each for each in VENDORS if each.needs_key and _bare(each.base_url) == address), CUSTOM)
 

@@ -57,6 +57,7 @@ class RemoteModel:
 
     async def reply(self, request: Request, emit: Emit) -> Assistant:
         keys = self._cooldowns.order(self._endpoint.keys, self._name_key)
+        passing: ModelError | None = None
         while True:
             key = keys.pop(0)
             try:
@@ -68,8 +69,9 @@ class RemoteModel:
                 if kind_of(error) not in ("key", "quota", "rate_limit"):
                     raise
                 self._cooldowns.start(self._name_key(key), error)
-                if not keys:
-                    raise
+                passing = error if error.passing else passing
+                if not keys:  # One key that is only busy makes it worth trying again.
+                    raise passing or error from None
                 emit(Restart(f"{error} Trying {keys[0].source}."))
 
     async def _reply_amending(self, request: Request, key: Key, emit: Emit) -> Assistant:
@@ -109,8 +111,8 @@ class RemoteModel:
         try:
             return self._priced(await exchange.run(self._profile, self._http), exchange.cost)
         except BaseException:
-            if (usage := exchange.draft.usage).input or usage.cached or usage.output:
-                self._wasted(self._priced(Assistant(model=self._endpoint.model, usage=usage), exchange.cost))
+            if (draft := exchange.draft).is_chargeable:
+                self._wasted(self._priced(Assistant(model=self._endpoint.model, usage=draft.usage), exchange.cost))
             raise
 
     def _priced(self, reply: Assistant, charged: float | None) -> Assistant:

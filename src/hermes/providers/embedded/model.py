@@ -31,10 +31,13 @@ class EmbeddedModels:
     def __init__(self) -> None:
         self._runners: dict[Weights, Any] = {}
 
-    async def open(self, profile: Profile, settings: ModelConfig, emit: Emit, ask: Ask) -> "EmbeddedModel":
+    async def open(
+        self, profile: Profile, settings: ModelConfig, emit: Emit, ask: Ask, *, introduce: bool
+    ) -> "EmbeddedModel":
         engine = _import_engine(profile)
         weights = await find_weights(profile, settings.default, emit, ask)
-        emit(Notice(_introduction(profile, weights)))
+        if introduce:
+            emit(Notice(_introduction(profile, weights)))
         if weights not in self._runners:
             self._runners[weights] = await _load(engine, weights)
         return EmbeddedModel(engine, self._runners[weights], weights, settings)
@@ -61,9 +64,8 @@ class EmbeddedModel:
                     draft.usage = Usage(input=chunk.usage.prompt_tokens, output=chunk.usage.completion_tokens)
         except (ValueError, RuntimeError) as error:
             if "sequence length" in str(error):
-                raise ContextOverflowError(
-                    f"The conversation is too long for {self.info.name}. Start a new one."
-                ) from error
+                message = f"The conversation is too long for {self.info.name}. Start a new one."
+                raise ContextOverflowError(message, self.info.context_length) from error
             raise ModelError(f"The embedded model {self.info.name} failed: {error}") from error
         return replace(draft.finish(cut=finish_reason == "length"), provider=EMBEDDED, cost=0.0)
 

@@ -29,6 +29,10 @@ class Draft:
     def add_reasoning(self, text: str) -> None:
         self._add([Delta(text, reasoning=True)])
 
+    @property
+    def is_chargeable(self) -> bool:
+        return self.usage != Usage() or bool(self._text_with_calls or self._reasoning or self.calls.extras())
+
     def looks_whole(self) -> bool:
         ends_a_sentence = "".join(self._text[-8:]).rstrip().endswith(tuple(".!?。！？"))
         return bool(self.usage.output or self.calls.finish(cut=False) or self._written.calls) or ends_a_sentence
