@@ -1,6 +1,7 @@
 """Running a step's tool calls: together where that is safe, otherwise in order."""
 
 import asyncio
+import contextlib
 import time
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ from hermes.core.entries import ToolCall, ToolResult
 from hermes.core.errors import HermesError, ToolError, did_you_mean
 from hermes.core.events import ToolStart
 from hermes.core.tool import Access, Json, Output, Tool, failure
+from hermes.storage.audit import audit
 from hermes.storage.log import log
 
 _WARN_AT_FAILURES = 3
@@ -82,6 +84,8 @@ class Dispatcher:
         started = time.monotonic()
         output = await self._execute(call)
         data = output.data
+        with contextlib.suppress(OSError):  # The call has run, so its result must reach the journal regardless.
+            audit(self._ctx, "result", tool=call.name, id=call.id, failed=output.failed, error=_complaint(output))
         if output.failed and (count := self._count_failure(call)) >= _WARN_AT_FAILURES:
             data = {**(data if isinstance(data, dict) else {"error": data}), "warning": _WARNING.format(count)}
         elif changes and not output.failed:
@@ -94,6 +98,7 @@ class Dispatcher:
 
     async def _execute(self, call: ToolCall) -> Output:
         try:
+            audit(self._ctx, "call", tool=call.name, id=call.id, arguments=msgspec.json.decode(call.arguments))
             tool, arguments = self._prepare(call)
             return await tool.run(self._ctx, arguments)
         except HermesError as error:
@@ -110,6 +115,12 @@ class Dispatcher:
         if self._failures[key] >= _STOP_AT_FAILURES:
             self.stuck_on = call.name
         return self._failures[key]
+
+
+def _complaint(output: Output) -> object:
+    if not output.failed or isinstance(output.data, str):
+        return None
+    return output.data.get("error") or f"exit code {output.data.get('exit_code')}"
 
 
 def _cancelled(call: ToolCall, had_started: bool) -> ToolResult:

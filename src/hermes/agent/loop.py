@@ -2,16 +2,20 @@
 
 import asyncio
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from hermes.agent.dispatch import Dispatcher
 from hermes.agent.view import answer_of, view
-from hermes.core.context import Context, this_turn
+from hermes.core.context import Context
 from hermes.core.entries import Assistant, Note, TurnEnd, User
 from hermes.core.events import Delta, Event, Restart
+from hermes.core.history import this_turn
 from hermes.core.model import Model, ModelError
 from hermes.core.tool import Tool
+
+if TYPE_CHECKING:
+    from hermes.agent.dispatch import Dispatcher
 
 _CONTINUE = "Your reply was cut off at the output limit. Continue exactly where it stopped, with no preamble."
 _SUM_UP = "You must stop now; call no more tools. Tell the user what is done, what is not, and what comes next."
@@ -20,7 +24,7 @@ _SUM_UP = "You must stop now; call no more tools. Tell the user what is done, wh
 async def run_turn(ctx: Context, model: Model, tools: Mapping[str, Tool]) -> TurnEnd:
     """Answer the input at the end of the journal. To stop, cancel the task; to steer, append a `User`."""
     try:
-        end = await _take_steps(ctx, model, Dispatcher(ctx, tools))
+        end = await _take_steps(ctx, model, tools)
     except ModelError as error:
         end = TurnEnd("failed", str(error))
     except asyncio.CancelledError:
@@ -30,12 +34,14 @@ async def run_turn(ctx: Context, model: Model, tools: Mapping[str, Tool]) -> Tur
     return end
 
 
-async def _take_steps(ctx: Context, model: Model, dispatcher: Dispatcher) -> TurnEnd:
+async def _take_steps(ctx: Context, model: Model, tools: Mapping[str, Tool]) -> TurnEnd:
+    dispatcher = None
     while ctx.budget.spend():
         if notes := ctx.inbox.take():
             await ctx.record(*map(Note, notes))
         reply = await _ask_model(ctx, model)
         if reply.calls:
+            dispatcher = dispatcher or _dispatcher(ctx, tools)
             await dispatcher.run(reply.calls)
             if tool := dispatcher.stuck_on:
                 detail = f"Stopped: the model kept repeating a failing {tool} call. Rephrase, or try another model."
@@ -85,3 +91,9 @@ async def _ask_model(ctx: Context, model: Model, *, may_call: bool = True) -> As
     if reply.cut and not reply.calls and reply.text.strip() in answer_of(this_turn(ctx.journal.entries)):
         raise ModelError("The reply hit the output limit and could not go on. Raise model.max_tokens.")
     return await store(reply)
+
+
+def _dispatcher(ctx: Context, tools: Mapping[str, Tool]) -> "Dispatcher":
+    from hermes.agent.dispatch import Dispatcher  # A plain answer needs none of what it imports.
+
+    return Dispatcher(ctx, tools)

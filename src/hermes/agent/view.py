@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from hermes.core.entries import Assistant, Entry, Note, Prefix, ToolCall, ToolResult, TurnEnd, User
+from hermes.core.history import standing
 from hermes.core.model import Message, Request
 
 _UNKNOWN_OUTCOME = (
@@ -31,7 +32,7 @@ def view(entries: Sequence[Entry]) -> Request:
         messages.extend(inputs[:count])
         del inputs[:count]
 
-    for entry in entries:
+    for entry in standing(entries):
         match entry:
             case ToolResult():
                 results.setdefault(entry.call_id, entry)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes.core.masking import SHORTEST_SECRET, is_secret_variable, names_a_secret, secrets_in
-from hermes.core.redaction import known_secrets, redact
+from hermes.core.redaction import known_secrets, redact, with_escaped_forms
 from hermes.core.text import sniff_encoding
 from hermes.profiles.load import Loaded, stray_variables
 from hermes.profiles.settings import with_value
@@ -38,10 +38,7 @@ class Scrubber:
             with contextlib.suppress(ValueError):
                 found += secrets_in(json.loads(read_text(path)))
         known = {value: "key" for value in found if len(value) >= SHORTEST_SECRET} | known_secrets(profile)
-        # The journal holds JSON, and JSON inside that.
-        for _ in range(2):
-            known |= {json.dumps(value, ensure_ascii=False)[1:-1]: name for value, name in known.items()}
-        self._known = known
+        self._known = with_escaped_forms(known)
 
     def text(self, text: str) -> str:
         return re.sub(_ASSIGNMENT, _without_secret_value, redact(text, self._known, by_shape=True))

@@ -39,6 +39,7 @@ class ChatOptions(msgspec.Struct, frozen=True):
     provider: str | None = None
     toolsets: str | None = None
     max_turns: int | None = None
+    yolo: bool = False
 
 
 def converse(options: ChatOptions) -> int:
@@ -144,6 +145,8 @@ def _load(options: ChatOptions) -> Profile:
 
 def _with_flags(profile: Profile, options: ChatOptions) -> Profile:
     config = with_model(profile, options.provider, options.model).config
+    if options.yolo:
+        config = replace(config, approvals=replace(config.approvals, mode="off"))
     if options.max_turns:
         config = replace(config, agent=replace(config.agent, max_turns=options.max_turns))
     if options.toolsets is not None:

@@ -20,6 +20,7 @@ COMMANDS = {
     "usage": "tokens and cost, by day, model or profile",
     "status": "the profile at a glance",
     "doctor": "find what is wrong, and how to fix it",
+    "audit": "the tool calls, approvals and denials of the profile's agent",
     "logs": "show the profile's log",
     "backup": "save the profile, or all of them, keys included",
     "import": "bring a backup back",

@@ -1,15 +1,17 @@
 """A tool's whole world."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hermes.core.budget import Budget
-from hermes.core.entries import Entry, ToolResult, TurnEnd
+from hermes.core.entries import Entry, Note, ToolResult, TurnEnd
 from hermes.core.events import Ask, Emit
+from hermes.core.history import this_turn
 from hermes.core.profile import Profile
 
 _SHORT_RESULT = 8_000
@@ -62,6 +64,8 @@ class Context(Struct, frozen=True):
     inbox: Inbox
     resources: dict[Any, Any]
     context_length: int | None = None
+    after_turn: list[Callable[[], Awaitable[None]]] = []
+    """To be called when the turn ends, however it ends."""
 
     def use(self, make: Callable[["Context"], R]) -> R:
         """The session's one `make(ctx)`, such as its shell: made on first use, closed with the session."""
@@ -71,10 +75,21 @@ class Context(Struct, frozen=True):
         return resource
 
     async def record(self, *entries: Entry) -> None:
-        """Store entries, and only then tell the front end."""
+        """Store entries, and only then tell the front end. No secret is stored from a tool or an error."""
+        entries = tuple(map(self._masked, entries))
         await self.journal.append(*entries)
         for entry in entries:
             self.emit(entry)
+
+    def _masked(self, entry: Entry) -> Entry:
+        if not (isinstance(entry, ToolResult | Note) or (isinstance(entry, TurnEnd) and entry.detail)):
+            return entry
+        from hermes.core.redaction import Redactor
+
+        redact = self.use(Redactor)
+        if isinstance(entry, TurnEnd):
+            return replace(entry, detail=redact(entry.detail))
+        return replace(entry, text=redact(entry.text))
 
     @property
     def saved_results(self) -> Path:
@@ -89,11 +104,3 @@ class Context(Struct, frozen=True):
             each, turn = min(each, max(1000, window // 6)), min(turn, window // 2)
         used = sum(len(entry.text) for entry in this_turn(self.journal.entries) if type(entry) is ToolResult)
         return min(each, max(turn - used, _SHORT_RESULT))
-
-
-def this_turn(entries: Sequence[Entry]) -> Sequence[Entry]:
-    """The entries after the last turn that ended."""
-    start = len(entries)
-    while start and type(entries[start - 1]) is not TurnEnd:
-        start -= 1
-    return entries[start:]

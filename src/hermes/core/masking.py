@@ -23,7 +23,9 @@ def names_a_secret(name: str) -> bool:
 
 def is_secret_variable(name: str, value: str) -> bool:
     """What is in `.env` is secret unless its name shows that it is not."""
-    return names_a_secret(name) or not (re.search(_HARMLESS_NAME, name) or value.lower() in ("true", "false"))
+    if names_a_secret(name) or name.upper().endswith("WEBHOOK_URL"):
+        return True
+    return not (re.search(_HARMLESS_NAME, name) or value.lower() in ("true", "false"))
 
 
 def masked(value: str) -> str:

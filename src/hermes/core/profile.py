@@ -42,6 +42,10 @@ class Secrets(Mapping[str, str]):
     def __repr__(self) -> str:
         return f"Secrets({', '.join(self)})"
 
+    @property
+    def fetch_count(self) -> int:
+        return len(self._fetched)
+
     def sensitive(self) -> dict[str, str]:
         """The values to hide wherever they turn up, each with its name. No command is run for this."""
         from hermes.core.masking import SHORTEST_SECRET, is_secret_variable, logins_in, names_a_secret

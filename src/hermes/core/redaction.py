@@ -3,8 +3,12 @@
 import re
 from collections.abc import Mapping
 
+import msgspec
+
+from hermes.core.context import Context
 from hermes.core.masking import SHORTEST_SECRET, secrets_in
 from hermes.core.profile import Profile
+from hermes.core.text import well_formed
 
 # Only shapes that nothing but a key has, so that source code and templates stay as they are.
 _KEY_SHAPES = (
@@ -17,8 +21,6 @@ _KEY_SHAPES = (
 
 def known_secrets(profile: Profile) -> dict[str, str]:
     """Each secret value of the profile, with a name for it."""
-    import msgspec
-
     in_config = secrets_in(msgspec.to_builtins(profile.config))
     return {value: "config.yaml" for value in in_config if len(value) >= SHORTEST_SECRET} | profile.secrets.sensitive()
 
@@ -28,3 +30,30 @@ def redact(text: str, known: Mapping[str, str], *, by_shape: bool = False) -> st
         if value in text:
             text = text.replace(value, f"[secret:{known[value]}]")
     return re.sub(_KEY_SHAPES, "[secret:key]", text) if by_shape else text
+
+
+def with_escaped_forms(known: Mapping[str, str]) -> dict[str, str]:
+    """Results are JSON, and the journal is JSON again."""
+    forms = dict(known)
+    for _ in range(2):
+        forms |= {msgspec.json.encode(well_formed(value)).decode()[1:-1]: name for value, name in forms.items()}
+    return forms
+
+
+class Redactor:
+    """Masks text for one session."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._profile = ctx.profile
+        self._known: dict[str, str] = {}
+        self._fetched = -1
+
+    def __call__(self, text: str) -> str:
+        if self._fetched != self._profile.secrets.fetch_count:
+            self._fetched = self._profile.secrets.fetch_count
+            self._known = with_escaped_forms(known_secrets(self._profile))
+        return redact(text, self._known, by_shape=self._profile.config.security.redact_secrets)
+
+    async def close(self) -> None:
+        self._known.clear()
+        self._fetched = -1

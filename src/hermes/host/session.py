@@ -1,6 +1,6 @@
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Self
 
 from msgspec import Struct
@@ -15,10 +15,11 @@ from hermes.core.context import Context, Inbox
 from hermes.core.entries import Assistant, Entry, Note, Outcome, Prefix, TurnEnd, Usage, User
 from hermes.core.errors import HermesError
 from hermes.core.events import Notice
+from hermes.core.history import is_mid_turn
 from hermes.core.model import Model
 from hermes.core.profile import Profile
 from hermes.core.text import well_formed
-from hermes.core.tool import Tool
+from hermes.core.tool import Json, Output, Tool
 from hermes.journal.journal import StoredJournal
 from hermes.profiles.account import root_lock
 from hermes.providers.models import Caller, Models
@@ -65,23 +66,30 @@ class Session:
 
     async def run(self, text: str | None) -> TurnResult:
         """Take one turn: on the user's text, or without any, on what is waiting in the inbox."""
-        async with self._exclusively():
-            await self.journal.refresh()
-            tools = self.registry.offered(self.profile) if self.model.info.uses_tools else {}
-            ctx = self._context()
-            opening = self._opening(text, tools)
+        async with self.between_turns() as ctx:
+            offered = self.registry.offered(self.profile) if self.model.info.uses_tools else {}
+            opening = self._opening(text, offered)
             start = len(self.journal.entries) + len(opening)
             self._turn, self._has_run = ctx, True
             try:
                 await ctx.record(*opening)
-                end = await run_turn(ctx, self.model, tools)
+                await run_turn(ctx, self.model, {name: guarded(tool) for name, tool in offered.items()})
             finally:
                 self._turn = None
-        level: Level = "INFO" if end.outcome == "done" else "ERROR"
-        log(self.profile, level, f"Session {self.id}, {self.model.info.label}: {end.detail or end.outcome}")
-        turn = self.journal.entries[start:]
-        usage = sum((entry.usage for entry in turn if isinstance(entry, Assistant)), Usage())
-        return TurnResult(answer_of(turn), end.outcome, end.detail, usage)
+                for finish in ctx.after_turn:
+                    await finish()
+        return self._result(self.journal.entries[start:])
+
+    @contextlib.asynccontextmanager
+    async def between_turns(self) -> AsyncIterator[Context]:
+        """The session to oneself and up to date, with its last turn closed if a crash left it open."""
+        async with self._exclusively():
+            await self.journal.refresh()
+            ctx = self._context()
+            if is_mid_turn(self.journal.entries):
+                ctx.emit(Notice("The last turn was interrupted. Nothing that it had started is run again."))
+                await ctx.record(TurnEnd("interrupted"))
+            yield ctx
 
     async def steer(self, text: str) -> bool:
         """Store a message for the running turn's next step. False means that no turn is there to take it."""
@@ -96,6 +104,13 @@ class Session:
     async def __aexit__(self, *_: object) -> None:
         while self._resources:  # The newest first, as it may rest on an older one.
             await self._resources.popitem()[1].close()
+
+    def _result(self, turn: Sequence[Entry]) -> TurnResult:
+        end = next(entry for entry in turn if isinstance(entry, TurnEnd))
+        level: Level = "INFO" if end.outcome == "done" else "ERROR"
+        log(self.profile, level, f"Session {self.id}, {self.model.info.label}: {end.detail or end.outcome}")
+        usage = sum((entry.usage for entry in turn if isinstance(entry, Assistant)), Usage())
+        return TurnResult(answer_of(turn), end.outcome, end.detail, usage)
 
     def _context(self) -> Context:
         return Context(
@@ -115,9 +130,6 @@ class Session:
         """The entries that begin a turn."""
         history = self.journal.entries
         entries: list[Entry] = []
-        if history and not isinstance(history[-1], TurnEnd):
-            self.caller.emit(Notice("The last turn was interrupted. Nothing that it had started is run again."))
-            entries.append(TurnEnd("interrupted"))
         specs, label = tuple(tool.spec for tool in tools.values()), self.model.info.label
         prefix = next((entry for entry in reversed(history) if isinstance(entry, Prefix)), None)
         if prefix is None or (prefix.tools, prefix.model) != (specs, label):
@@ -152,3 +164,12 @@ class Session:
             yield
         finally:
             lock.release()
+
+
+def guarded(tool: Tool) -> Tool:
+    async def run(ctx: Context, arguments: Json) -> Output:
+        from hermes.guards.guard import run_guarded
+
+        return await run_guarded(tool, ctx, arguments)
+
+    return replace(tool, run=run)

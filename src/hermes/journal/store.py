@@ -1,7 +1,7 @@
 import asyncio
 import contextlib
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import TypeVar
@@ -14,13 +14,20 @@ T = TypeVar("T")
 
 
 class Store:
-    """One profile's `sessions.db`, opened on first use.
+    """One of a profile's databases, `sessions.db` unless other migrations are given, opened on first use.
 
     All work runs on one thread, so writes keep their order and never block the event loop.
     """
 
-    def __init__(self, path: Path, thread: Executor, notice: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        thread: Executor,
+        notice: Callable[[str], None],
+        migrations: Sequence[database.Migration] = MIGRATIONS,
+    ) -> None:
         self.path = path
+        self._migrations = migrations
         self._thread = thread
         self._notice = notice
         self._connection: sqlite3.Connection | None = None
@@ -44,7 +51,7 @@ class Store:
     def _connect(self, notice: Callable[[str], None]) -> sqlite3.Connection:
         with contextlib.ExitStack() as opened:
             opened.enter_context(in_use(self.path.parent))
-            self._connection = database.connect(self.path, MIGRATIONS, notice)
+            self._connection = database.connect(self.path, self._migrations, notice)
             opened.callback(self._connection.close)
             self._opened = opened.pop_all()
         return self._connection

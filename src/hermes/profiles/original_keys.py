@@ -17,13 +17,13 @@ ORIGINAL_KEYS = {
         parallel_tool_call_guidance personalities reasoning_overrides restart_drain_timeout service_tier
         system_prompt task_completion_guidance tool_use_enforcement verbose verify_guidance verify_on_stop
     """,
-    "approvals": "cron_mode deny destructive_slash_confirm mcp_reload_confirm",
+    "approvals": "cron_mode destructive_slash_confirm mcp_reload_confirm",
     "auxiliary": """
         approval background_review curator goal_judge kanban_decomposer mcp memory_query_rewrite moa_aggregator
         moa_reference monitor profile_describer session_search skills_hub transient_retries triage_specifier
         tts_audio_tags
     """,
-    "checkpoints": "auto_prune delete_orphans max_file_size_mb max_total_size_mb min_interval_hours retention_days",
+    "checkpoints": "auto_prune delete_orphans min_interval_hours retention_days",
     "compression": """
         abort_on_summary_failure codex_app_server_auto codex_gpt55_autoraise codex_gpt55_autoraise_notice
         hygiene_hard_message_limit in_place protect_first_n protect_last_n summary_model

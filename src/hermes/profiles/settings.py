@@ -2,16 +2,17 @@
 
 import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hermes.core.config import Config
 from hermes.core.errors import HermesError
 from hermes.core.profile import Account
-from hermes.profiles.account import profile_lock
+from hermes.profiles.account import profile_lock, root_lock
 from hermes.profiles.config_file import field_name, is_section
 from hermes.profiles.config_keys import child_type
 from hermes.profiles.env_file import assignments
+from hermes.profiles.load import read_profile
 from hermes.profiles.yaml_edit import set_value
 from hermes.profiles.yaml_tree import YamlError, parse_yaml, untyped
 from hermes.storage.files import read_text
@@ -44,6 +45,13 @@ def change_settings(account: Account, name: str, changes: Mapping[str, Any]) -> 
         rewrite_text(home / ".env", env)
         rewrite_text(home / "config.yaml", config)
     return (config, env) != before
+
+
+def extend_setting(account: Account, name: str, key: str, items: Sequence[str]) -> None:
+    """Add to a top-level list, keeping what another process may have added since the profile was loaded."""
+    with root_lock(account, f"lists-{name}"):
+        present = getattr(read_profile(account, name, runs_commands=False).profile.config, key)
+        change_settings(account, name, {key: list(dict.fromkeys([*present, *items]))})
 
 
 def with_value(text: str, path: list[str], value: Any, schema: Any = Any) -> str:

@@ -18,6 +18,10 @@ def log(profile: Profile, level: Level, text: str, error: BaseException | None =
     """Add a record to `agent.log`, and to `errors.log` unless it is only information."""
     if error:
         text += "\n" + "".join(traceback.format_exception(error))
+    if level != "INFO":  # Information is in our own words; an error may quote anything.
+        from hermes.core.redaction import known_secrets, redact
+
+        text = redact(text, known_secrets(profile), by_shape=True)
     # Later lines are indented, so that no text can pass for a record of its own.
     record = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {level} " + "\n    ".join(text.splitlines()) + "\n"
     # A full disk must not turn the report of one problem into another.

@@ -23,8 +23,9 @@ _hermes() {
 }
 if [[ $funcstack[1] == _hermes ]]; then _hermes; else compdef _hermes hermes; fi""",
     "fish": """function __hermes_complete
-    set -l typed (commandline -opc)[2..] (commandline -ct | string collect -a)
-    hermes completion --words=(string join \\x1f -- $typed | string collect -a) 2>/dev/null
+    set -l typed (commandline -ct)
+    set -l words (string join \\x1f -- (commandline -opc)[2..] "$typed")
+    hermes completion --words="$words" 2>/dev/null
     or __fish_complete_path (commandline -ct)
 end
 complete -c hermes -f -a '(__hermes_complete)'""",

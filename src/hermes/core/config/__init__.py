@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from hermes.core.config.isolation import IsolationConfig
 from hermes.core.config.models import ModelSettings
+from hermes.core.config.safety import ApprovalsConfig, CheckpointsConfig, SecurityConfig
 from hermes.core.config.section import Count, Section
 from hermes.core.config.terminal import TerminalConfig
 
@@ -39,6 +40,11 @@ class Config(ModelSettings, frozen=True):
     agent: AgentConfig = AgentConfig()
     terminal: TerminalConfig = TerminalConfig()
     isolation: IsolationConfig = IsolationConfig()
+    approvals: ApprovalsConfig = ApprovalsConfig()
+    command_allowlist: tuple[str, ...] = ()
+    """Risks, or patterns such as `rm -rf build*`, that need no approval. Answering "Always" adds to it."""
+    checkpoints: CheckpointsConfig = CheckpointsConfig()
+    security: SecurityConfig = SecurityConfig()
     tool_output: ToolOutputConfig = ToolOutputConfig()
     secrets: SecretsConfig = SecretsConfig()
     toolsets: tuple[str, ...] = ("hermes-cli",)

@@ -1,0 +1,35 @@
+"""Asking first, and being able to go back."""
+
+from typing import Literal
+
+from hermes.core.config.section import Count, Seconds, Section
+
+
+class ApprovalsConfig(Section, frozen=True):
+    shorthand = "mode"
+
+    mode: Literal["manual", "smart", "off"] = "manual"
+    """`off` runs risky commands without asking. The original's `smart` means `manual` here."""
+    timeout: Seconds = 60
+    """How long a question waits before it counts as a no."""
+    deny: tuple[str, ...] = ()
+    """Patterns such as `git push*` for commands that are refused whatever the mode."""
+
+
+class CheckpointsConfig(Section, frozen=True):
+    shorthand = "enabled"
+
+    enabled: bool = True
+    """Keep what each turn's files were before it, for `/rollback`."""
+    max_snapshots: Count = 50
+    """How many turns are kept, across the profile's sessions."""
+    max_total_size_mb: Count = 500
+    max_file_size_mb: Count = 10
+    """A larger file is not kept."""
+    max_seconds: Seconds = 2
+    """How long looking through the working folder may hold up a turn."""
+
+
+class SecurityConfig(Section, frozen=True):
+    redact_secrets: bool = True
+    """Also mask text that has the shape of a well-known key. The profile's own secrets are always masked."""

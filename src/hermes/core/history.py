@@ -1,0 +1,36 @@
+"""Questions about a session's entries."""
+
+from collections.abc import Sequence
+
+from hermes.core.entries import Assistant, Entry, Prefix, TurnEnd, Undo, User
+
+
+def this_turn(entries: Sequence[Entry]) -> Sequence[Entry]:
+    """The entries after the last turn that ended."""
+    start = len(entries)
+    while start and type(entries[start - 1]) is not TurnEnd:
+        start -= 1
+    return entries[start:]
+
+
+def is_mid_turn(entries: Sequence[Entry]) -> bool:
+    return any(isinstance(entry, User | Assistant) for entry in this_turn(entries))
+
+
+def last_turn(entries: Sequence[Entry]) -> Sequence[Entry]:
+    """The last turn that ended, and whatever has come since."""
+    end = len(entries) - len(this_turn(entries))
+    return entries[end - 1 - len(this_turn(entries[: end - 1])) :] if end else ()
+
+
+def standing(entries: Sequence[Entry]) -> Sequence[Entry]:
+    """Without the turns that the user took back. Their prefixes stay: those were not the user's doing."""
+    if not any(type(entry) is Undo for entry in entries):
+        return entries
+    kept: list[Entry] = []
+    for entry in entries:
+        if type(entry) is not Undo:
+            kept.append(entry)
+        elif taken := last_turn(kept):
+            kept[-len(taken) :] = [each for each in taken if isinstance(each, Prefix)]
+    return kept

@@ -1,0 +1,1 @@
+"""What the files were before each turn, so that `/rollback` can put them back."""

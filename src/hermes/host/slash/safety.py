@@ -1,0 +1,47 @@
+from msgspec.structs import replace
+
+from hermes.core.entries import Assistant, Note, Undo, User
+from hermes.core.errors import HermesError
+from hermes.core.history import last_turn, standing
+from hermes.host.session import Session
+from hermes.host.slash.table import Outcome, Redraft, slash
+
+
+@slash("undo")
+async def undo(session: Session, argument: str) -> Redraft:
+    """Take back the last turn, and put its message on the input line."""
+    async with session.between_turns() as ctx:
+        turn = last_turn(standing(ctx.journal.entries))
+        if not turn:
+            raise HermesError("There is no turn to take back.")
+        await ctx.record(Undo())
+    used_tools = any(isinstance(entry, Assistant) and entry.calls for entry in turn)
+    notice = "The last turn is taken back." + " What it did to files stays; /rollback takes that back." * used_tools
+    return Redraft(notice, next((entry.text for entry in turn if isinstance(entry, User)), ""))
+
+
+@slash("rollback", usage="[diff]")
+async def rollback(session: Session, argument: str) -> Outcome:
+    """Take back the last turn's changes to files, after showing them."""
+    from hermes.guards.checkpoints.rollback import roll_back
+
+    if argument.lower() not in ("", "diff"):
+        raise HermesError("/rollback goes back one turn at a time. `/rollback diff` only shows what it would do.")
+    async with session.between_turns() as ctx:
+        report, restored = await roll_back(ctx, only_show=bool(argument))
+        if restored:
+            await ctx.record(Note(f"The user took back your changes to these files: {', '.join(restored[:50])}"))
+    return report
+
+
+@slash("yolo")
+async def yolo(session: Session, argument: str) -> Outcome:
+    """Stop asking before risky commands in this session, or start again."""
+    config = session.profile.config
+    approvals = replace(config.approvals, mode="manual" if config.approvals.mode == "off" else "off")
+    await session.reconfigure(replace(session.profile, config=replace(config, approvals=approvals)))
+    return (
+        "Risky commands now run without asking. Isolation still holds."
+        if approvals.mode == "off"
+        else "Risky commands ask first."
+    )

@@ -1,0 +1,56 @@
+from support.scripted_model import call, error
+
+KEY = 'the-"profile-key"-123'
+SOURCE = 'key = os.getenv("API_KEY")\nurl = f"https://{user}:{password}@host/?token={token}"\nsk-learn-is-a-library-name-too\n'
+
+
+def test_secrets_are_masked_alike_by_every_tool_and_source_code_is_not(hermes, agent, project):
+    hermes.write(".env", f"ANYTHING='{KEY}'\nTELEGRAM_HOME_CHANNEL=100200300\n")
+    agent.env = {"FROM_SHELL_TOKEN": "token-of-the-shell"}
+    (project / "f").write_text(f"{KEY} token-of-the-shell ghp_{'a1' * 18} 100200300\n{SOURCE}")
+    masked = "[secret:ANYTHING] [secret:FROM_SHELL_TOKEN] [secret:key] 100200300"
+    assert agent.shell("cat f")["output"] == f"{masked}\n{SOURCE}".strip()
+    assert agent.call("read_file", path="f")["content"].startswith(f"1|{masked}\n")
+    assert agent.call("search_files", pattern="profile-key")["matches"][0]["content"] == masked
+
+
+def test_writing_a_mask_back_is_refused(hermes, agent, project):
+    hermes.write(".env", f"ANYTHING='{KEY}'\n")
+    (project / "f").write_text(original := f"key={KEY}\nport=1\n")
+    shown = agent.shell("cat f")["output"]
+    assert "is a mask" in agent.call("write_file", path="f", content=shown)["error"]
+    assert "is a mask" in agent.shell(f"echo '{shown}' > f")["error"]
+    assert "[secret:ANYTHING]" in agent.call("patch", path="f", old_string="port=1", new_string="port=2")["diff"]
+    assert (project / "f").read_text() == original.replace("port=1", "port=2")
+
+
+def test_the_audit_has_calls_approvals_and_denials_and_no_secret_is_kept_anywhere(hermes, model, project):
+    secret = "a-secret-of-the-profile"
+    hermes.write(".env", f"ANYTHING={secret}\n")
+    hermes.configure(model, command_allowlist=["changing permissions widely"])
+    (project / "f").write_text(secret)
+    model.will(
+        call("terminal", command=f"cat f; chmod 777 f # {secret}"),
+        call("terminal", command="rm -r absent"),
+        call("read_file", path=str(hermes.write("SOUL.md", "", "other"))),
+        call("no_such_tool"),
+        error(400, f"cannot parse {secret}"),
+    )
+    failed = hermes.run("-z", "go", code=1)
+    records = hermes.json("audit")
+    assert [each["kind"] for each in records if each["kind"] != "result"] == [
+        "call",
+        "approval",
+        "call",
+        "denial",
+        "call",
+        "denial",
+        "call",
+    ]
+    assert [each["by"] for each in hermes.json("audit", "--kind", "denial")] == ["approvals", "isolation"]
+    assert [each["failed"] for each in hermes.json("audit", "--tool", "terminal", "--kind", "result")] == [False, True]
+    assert (
+        len(hermes.json("audit", "CHMOD", "--since", "1h")) == 2 and hermes.json("audit", "--since", "2999-01-01") == []
+    )
+    kept = [path.read_text() for path in (*hermes.root.glob("audit/*"), *hermes.root.glob("logs/*"))]
+    assert len(kept) == 3 and not any(secret in text for text in (*kept, failed.stderr, hermes.run("audit").stdout))
