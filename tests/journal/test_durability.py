@@ -46,8 +46,8 @@ def test_kills_at_random_moments_repeat_no_command_and_lose_no_result(hermes, mo
     numbers, moments = iter(range(10**6)), random.Random(7)
     hermes.run("-z", "begin")
     model.script = lambda request: together(*(call("terminal", command=f"echo {next(numbers)} >> ran") for _ in "ab"))
-    for _ in range(15):
-        sent = len(model.exchanges)
+    for attempt in range(15):
+        sent = len(model.exchanges) + attempt % 2  # Every other time, let a step finish first.
         process = hermes.start("-c", "-z", "work")
         wait_until(lambda: len(model.exchanges) > sent)  # noqa: B023
         time.sleep(moments.uniform(0, 0.08))
