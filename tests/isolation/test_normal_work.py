@@ -27,7 +27,10 @@ def own(isolate, level, mechanism):
 
 
 def test_files_pipes_and_temporary_files(agent, own, project, level):
-    succeeds(agent, "mkdir -p a/b; echo one > a/f; ln a/f a/b/hard; mv a/f g; cat <(cat g) > /dev/stdout; rm -r a")
+    succeeds(
+        agent,
+        "mkdir -p a/b; echo one > a/f; ln a/f a/b/hard; mv a/f g; cat <(cat g) > /dev/stdout; rm a/b/hard; rmdir a/b a",
+    )
     temporary = succeeds(agent, 'f=$(mktemp); echo two > "$f"; echo "$f"')
     assert agent.call("read_file", path=temporary)["content"] == "1|two"
     succeeds(agent, f"mv {temporary} {own}/workspace/kept; touch {own}/scripts/s {own}/home/h; head -c1 /dev/urandom")
