@@ -18,6 +18,8 @@ COMMANDS = {
     "auth": "add, list, remove and test keys",
     "fallback": "the models that take over when the main one fails",
     "usage": "tokens and cost, by day, model or profile",
+    "skills": "list, install and update skills",
+    "trust": "let the model read a file that was flagged",
     "status": "the profile at a glance",
     "doctor": "find what is wrong, and how to fix it",
     "audit": "the tool calls, approvals and denials of the profile's agent",

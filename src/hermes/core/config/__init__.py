@@ -8,6 +8,7 @@ from hermes.core.config.isolation import IsolationConfig
 from hermes.core.config.models import ModelSettings
 from hermes.core.config.safety import ApprovalsConfig, CheckpointsConfig, SecurityConfig
 from hermes.core.config.section import Count, Section
+from hermes.core.config.skills import SkillsConfig
 from hermes.core.config.terminal import TerminalConfig
 
 
@@ -45,6 +46,7 @@ class Config(ModelSettings, frozen=True):
     """Risks, or patterns such as `rm -rf build*`, that need no approval. Answering "Always" adds to it."""
     checkpoints: CheckpointsConfig = CheckpointsConfig()
     security: SecurityConfig = SecurityConfig()
+    skills: SkillsConfig = SkillsConfig()
     tool_output: ToolOutputConfig = ToolOutputConfig()
     secrets: SecretsConfig = SecretsConfig()
     toolsets: tuple[str, ...] = ("hermes-cli",)

@@ -1,0 +1,29 @@
+import argparse
+from pathlib import Path
+
+from hermes.cli.kit import Options, add_yes_flag, confirm, has_terminal, settings_of
+from hermes.core.errors import HermesError
+from hermes.profiles.trust import trust, untrusted_lines
+from hermes.storage.files import read_text
+from hermes.tui.output import show_answer
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path)
+    add_yes_flag(parser)
+    parser.set_defaults(run=_run)
+
+
+def _run(options: Options) -> None:
+    profile, path = settings_of(options).profile, options.file.expanduser().absolute()
+    if not path.is_file():
+        raise HermesError(f"There is no file {path}. Give the path that the notice named.")
+    findings = untrusted_lines(profile, path, read_text(path))
+    if not findings:
+        show_answer("Nothing in it is flagged.")
+        return
+    show_answer("\n".join(map(str, findings)))
+    if has_terminal():
+        confirm(options, "Let the model read it all the same?")
+    trust(profile, path, findings)
+    show_answer(f"New sessions of '{profile.name}' will read {profile.account.show(path)}.")
