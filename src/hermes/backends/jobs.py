@@ -9,12 +9,13 @@ from hermes.backends.shell import Shell
 from hermes.core import limits
 from hermes.core.backend import Process
 from hermes.core.context import Context
-from hermes.core.errors import ToolError
+from hermes.core.errors import HermesError, ToolError
 from hermes.core.events import Notice
 from hermes.core.text import one_line, printable
 from hermes.storage.capture import Capture
 
 _NOTE_CHARACTERS = 1500
+_LOST = 255
 
 
 class Job:
@@ -48,7 +49,11 @@ class Job:
         return text
 
     async def follow(self, notify: bool) -> None:
-        self.exit_code = await self.process.wait()
+        try:
+            self.exit_code = await self.process.wait()
+        except HermesError as error:
+            self.output.add(f"\n{error}".encode())
+            self.exit_code = _LOST
         if notify and not self.is_awaited:
             self._note(f"ended with exit code {self.exit_code}")
 

@@ -3,15 +3,22 @@
 Every command gets a fresh bash, so `exit`, `set -e`, a syntax error or a timeout can break nothing later.
 """
 
+import importlib
 import os
 import posixpath
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from hermes.backends.local import LocalBackend
 from hermes.core import limits
 from hermes.core.backend import Backend, Launch, Process, Sink
 from hermes.core.context import Context
 from hermes.core.errors import ToolError
+
+if TYPE_CHECKING:
+    from hermes.backends.remote.backend import RemoteBackend
 
 # The command's errors join its output, which frees the error pipe to carry the state back. The state is
 # reported after the command and again from a trap, as the command may exit early or set its own trap.
@@ -59,9 +66,30 @@ class Command:
 
 class Shell:
     def __init__(self, ctx: Context) -> None:
-        self.backend: Backend = LocalBackend(ctx)
+        self._ctx = ctx
+        self._local: Backend | None = None
+        self._remote: RemoteBackend | None = None
+        self.backend = self._open_backend()
         self.cwd = self.backend.cwd
         self.env: Mapping[str, str] = self.backend.env
+
+    @property
+    def is_remote(self) -> bool:
+        return self._remote is not None
+
+    async def ready(self) -> None:
+        """A remote back end's folder and variables are unknown, and `resolve` is wrong, before this."""
+        if self._remote and not self.cwd:
+            await self._remote.connect()
+            self.cwd, self.env = self._remote.cwd, self._remote.env
+
+    async def locate(self, path: str) -> tuple[Backend, str]:
+        """Where to read or search a path that the model gave. Saved results are on this machine, with any back end."""
+        cache = f"{self._ctx.profile.home}/cache/"
+        if self._remote and "\0" not in path and f"{posixpath.normpath(path)}/".startswith(cache):
+            return self._this_machine(), posixpath.normpath(path)
+        await self.ready()
+        return self._remote or self._this_machine(), self.resolve(path)
 
     def resolve(self, path: str) -> str:
         """A path that the model gave, as a command would understand it now."""
@@ -69,7 +97,7 @@ class Shell:
             raise ToolError("A path cannot hold a NUL character.")
         if path == "~" or path.startswith("~/"):
             path = self.env.get("HOME", "") + path[1:]
-        path = posixpath.join(self.cwd, path)
+        path = posixpath.join(self.cwd or "/", path)
         # `link/..` is not where `link` stands, so only the file system can shorten such a path.
         return path if "/.." in path else posixpath.normpath(path)
 
@@ -81,6 +109,7 @@ class Shell:
         if len(command.encode()) > limits.COMMAND_BYTES:
             limit = limits.size_label(limits.COMMAND_BYTES)
             raise ToolError(f"The command is over the limit of {limit}. Put it in a script with write_file.")
+        await self.ready()
         pieces = [command[at : at + _ARGUMENT_CHARACTERS] for at in range(0, len(command), _ARGUMENT_CHARACTERS)]
         cwd = self.resolve(workdir) if workdir else self.cwd
         env = {**self.env, "PWD": cwd, **({"TERM": "xterm"} if pty else {})}
@@ -104,4 +133,26 @@ class Shell:
                 self.cwd = cwd
 
     async def close(self) -> None:
-        await self.backend.close()
+        for backend in (self._remote, self._local):
+            if backend:
+                await backend.close()
+
+    def _open_backend(self) -> Backend:
+        name = self._ctx.profile.config.terminal.backend
+        if name == "local":
+            return self._this_machine()
+        if name == "static":
+            from hermes.backends.static import StaticBackend
+
+            return StaticBackend(self._this_machine())
+        from hermes.backends.remote.backend import RemoteBackend
+
+        self._remote = RemoteBackend(importlib.import_module(f"hermes.backends.places.{name}").PLACE(self._ctx))
+        return self._remote
+
+    def _this_machine(self) -> Backend:
+        if self._local is None:
+            # A remote folder's name must not open the folder of the same name here.
+            ctx = replace(self._ctx, cwd=str(self._ctx.profile.home / "workspace")) if self._remote else self._ctx
+            self._local = LocalBackend(ctx)
+        return self._local

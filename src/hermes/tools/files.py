@@ -1,6 +1,7 @@
 import codecs
 import contextlib
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from hermes.core.context import Context
@@ -20,20 +21,23 @@ def shell_of(ctx: Context) -> "Shell":
 
 
 def reads_path(ctx: Context, arguments: Json) -> Access:
-    return Access(reads=_real_paths(ctx, arguments.get("path", ".")))
+    return _access(ctx, reads=[arguments.get("path", ".")])
 
 
 def writes_path(ctx: Context, arguments: Json) -> Access:
     if "patch" not in arguments:
-        return Access(writes=_real_paths(ctx, arguments["path"]))
+        return _access(ctx, writes=[arguments["path"]])
     from hermes.tools.text.v4a import parse_patch
 
     paths = [path for change in parse_patch(arguments["patch"]) for path in (change.path, change.move_to) if path]
-    return Access(writes=_real_paths(ctx, arguments.get("path", paths[0]), *paths))
+    return _access(ctx, writes=[arguments.get("path", paths[0]), *paths])
 
 
-def _real_paths(ctx: Context, *paths: str) -> tuple[str, ...]:
-    return tuple(os.path.realpath(shell_of(ctx).resolve(path)) for path in paths)
+def _access(ctx: Context, reads: Sequence[str] = (), writes: Sequence[str] = ()) -> Access:
+    shell = shell_of(ctx)
+    if shell.is_remote:  # Its links cannot be seen from here, so nothing may run beside a write.
+        return Access(("/",), tuple(map(shell.resolve, writes)))
+    return Access(*(tuple(os.path.realpath(shell.resolve(path)) for path in each) for each in (reads, writes)))
 
 
 @tool(toolset="file", access=reads_path)
@@ -44,9 +48,9 @@ async def read_file(ctx: Context, path: str, offset: int = 1, limit: int = 500, 
 
     if limit < 1 or offset < 0:
         raise ToolError("offset and limit count from 1.")
-    shell = shell_of(ctx)
+    backend, target = await shell_of(ctx).locate(path)
     pager = Pager(first=max(offset, 1), limit=limit, room=ctx.room(), column=max(column, 1))
-    async with contextlib.aclosing(shell.backend.read(shell.resolve(path))) as chunks:
+    async with contextlib.aclosing(backend.read(target)) as chunks:
         start = await anext(chunks, b"")
         encoding, mark = text_encoding(path, start)
         decoder = codecs.getincrementaldecoder(encoding)("replace")
@@ -65,6 +69,7 @@ async def read_file(ctx: Context, path: str, offset: int = 1, limit: int = 500, 
 async def write_file(ctx: Context, path: str, content: str) -> Json:
     """Create or replace a whole file, and its folders. To change a part, use patch."""
     shell = shell_of(ctx)
+    await shell.ready()
     data = content.encode()
     await shell.backend.write(shell.resolve(path), data)
     return {"bytes_written": len(data), "path": shell.resolve(path)}
@@ -85,6 +90,7 @@ async def patch(
     """Edit files. Mode replace (default) swaps a unique old_string in path. Mode patch applies a multi-file patch."""
     from hermes.tools.text.editing import apply_patch, replace_in_file
 
+    await shell_of(ctx).ready()
     if mode == "patch" or (patch and not old_string):
         return await apply_patch(shell_of(ctx), patch or "")
     if path is None or old_string is None or new_string is None:

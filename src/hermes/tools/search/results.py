@@ -13,6 +13,7 @@ from hermes.core.tool import Json
 LINE_WIDTH = 400
 # Matches past the page are counted this far, so that total_count usually is the total.
 _COUNT_AHEAD = 5000
+_LONGEST_LINE = 16_384
 _NUMBERED = re.compile(r"(\d+)([:-])(.*)", re.DOTALL)
 
 
@@ -25,11 +26,11 @@ class Query(Struct, frozen=True):
 
 
 class Page:
-    def __init__(self, query: Query, cwd: str, offset: int, limit: int, room: int) -> None:
+    def __init__(self, query: Query, prefix: str, offset: int, limit: int, room: int) -> None:
         self.count = 0
         self.is_done = asyncio.Event()
         self._query = query
-        self._prefix = cwd.rstrip("/") + "/"
+        self._prefix = prefix
         self._offset = offset
         self._limit = limit
         self._room = room
@@ -40,11 +41,13 @@ class Page:
 
     def feed(self, data: bytes) -> None:
         *lines, self._partial = (self._partial + data).split(b"\n")
+        self._partial = self._partial[:_LONGEST_LINE]
         for line in lines:
             if self.is_done.is_set():
                 return
             path, _, rest = line.decode(errors="replace").partition("\0")
-            if (rest or self._query.mode == "files") and all(_matches(path, glob) for glob in self._globs if glob):
+            is_hit = rest not in ("", "0") or self._query.mode == "files"  # grep also counts where there is nothing.
+            if is_hit and all(_matches(path, glob) for glob in self._globs if glob):
                 self._add(path.removeprefix(self._prefix), rest)
 
     def result(self) -> Json:

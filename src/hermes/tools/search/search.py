@@ -1,36 +1,40 @@
-"""Runs ripgrep, or `fallback.py` where there is none, and reads one page of what either prints."""
+"""Runs ripgrep, or else `fallback.py`, or else grep and find, and reads one page of what they print."""
 
 import asyncio
+from collections.abc import Mapping
 from pathlib import Path
 
 from hermes.backends.shell import Shell
 from hermes.core import limits
-from hermes.core.backend import Launch
+from hermes.core.backend import Backend, Launch
 from hermes.core.errors import ToolError
 from hermes.core.text import one_line
 from hermes.core.tool import Json
 from hermes.tools.search.results import LINE_WIDTH, Page, Query
 
 _NOT_FOUND = 127
+_PLAIN = "Neither ripgrep nor python3 is installed there, so ignored files were searched too, in no fixed order."
 
 
 async def search(shell: Shell, query: Query, *, offset: int, limit: int, room: int) -> Json:
     if "\0" in query.pattern + query.file_glob:
         raise ToolError("A pattern cannot hold a NUL character.")
-    root = shell.resolve(query.path)
-    page = Page(query, shell.cwd, offset, limit, room)
-    try:
-        errors = await _run(shell, _ripgrep(query, root), page)
-    except FileNotFoundError as error:
-        if error.filename != "rg":
-            raise
-        errors = None
+    backend, root = await shell.locate(query.path)
+    is_elsewhere = shell.is_remote and backend is not shell.backend
+    env = backend.env if is_elsewhere else shell.env
+    page = Page(query, "" if is_elsewhere else shell.cwd.rstrip("/") + "/", offset, limit, room)
+    errors = await _run(backend, _ripgrep(query, root), env, page)
     # Python also knows look-around and back-references, which ripgrep refuses.
     if errors is None or "regex parse error" in errors:
-        errors = await _run(shell, _fallback(shell, query, root), page)
+        errors = await _run(backend, _fallback(backend, query, root), env, page)
+    if is_plain := errors is None and backend is shell.backend and shell.is_remote:
+        errors = await _run(backend, _grep_or_find(query, root), env, page)
+    if errors is None:
+        raise ToolError("Searching needs ripgrep, python3, or grep and find. Install one of them there.")
     if errors and not page.count:
         raise ToolError(one_line(errors, 600))
-    return page.result() | ({"warning": one_line(errors, 300)} if errors else {})
+    warning = errors or _PLAIN * is_plain
+    return page.result() | ({"warning": one_line(warning, 300)} if warning else {})
 
 
 def _ripgrep(query: Query, root: str) -> tuple[str, ...]:
@@ -48,16 +52,28 @@ def _ripgrep(query: Query, root: str) -> tuple[str, ...]:
     return (*argv, "--regexp", query.pattern, "--", root)
 
 
-def _fallback(shell: Shell, query: Query, root: str) -> tuple[str, ...]:
+def _fallback(backend: Backend, query: Query, root: str) -> tuple[str, ...]:
     script = Path(__file__).with_name("fallback.py").read_text()
-    return shell.backend.python, "-I", "-S", "-c", script, query.mode, root, query.pattern, str(query.context)
+    return backend.python, "-I", "-S", "-c", script, query.mode, root, query.pattern, str(query.context)
 
 
-async def _run(shell: Shell, argv: tuple[str, ...], page: Page) -> str | None:
+def _grep_or_find(query: Query, root: str) -> tuple[str, ...]:
+    if query.mode == "files":
+        return "find", "-H", root, "-name", ".git", "-prune", "-o", "-type", "f", "-print"
+    shape = ("-n", f"-C{query.context}") if query.mode == "content" else ("-c",)
+    return "grep", "-rHIP", "--null", "--exclude-dir=.git", *shape, "-e", query.pattern, "--", root
+
+
+async def _run(backend: Backend, argv: tuple[str, ...], env: Mapping[str, str], page: Page) -> str | None:
     """Returns what the program complained of, or None if it is not installed."""
     errors = bytearray()
-    launch = Launch(argv, "/", shell.env)
-    process = await shell.backend.start(launch, page.feed, lambda data: errors.extend(data[: 4096 - len(errors)]))
+    launch = Launch(argv, "/", env)
+    try:
+        process = await backend.start(launch, page.feed, lambda data: errors.extend(data[: 4096 - len(errors)]))
+    except FileNotFoundError as error:
+        if error.filename != argv[0]:
+            raise
+        return None
     exited, full = asyncio.ensure_future(process.wait()), asyncio.ensure_future(page.is_done.wait())
     try:
         await asyncio.wait([exited, full], timeout=limits.SEARCH_SECONDS, return_when=asyncio.FIRST_COMPLETED)

@@ -9,6 +9,8 @@ from hermes.core.backend import Backend
 from hermes.core.errors import ToolError
 from hermes.core.text import sniff_encoding
 
+_SMALL_BYTES = 256 * limits.KB
+
 
 class Document(Struct, frozen=True):
     text: str
@@ -20,19 +22,30 @@ class Document(Struct, frozen=True):
 
 
 async def load_document(backend: Backend, path: str) -> Document:
-    data = bytearray()
-    async with contextlib.aclosing(backend.read(path)) as chunks:
-        async for chunk in chunks:
-            data += chunk
-            if len(data) > limits.PATCHED_FILE_BYTES:
-                limit = limits.size_label(limits.PATCHED_FILE_BYTES)
-                raise ToolError(f"{path} is over the limit of {limit} for patch. Edit it with a command such as sed.")
+    # A large file is measured before it is held, so that refusing a huge one takes no memory.
+    data, size = await _read(backend, path, keep=_SMALL_BYTES)
+    if size > len(data):
+        data, _ = await _read(backend, path, keep=limits.PATCHED_FILE_BYTES)
     encoding, mark = text_encoding(path, bytes(data[:8192]))
     body = data[len(mark) :]
     try:
         return Document(body.decode(encoding, _error_handling(encoding)), encoding, mark)
     except UnicodeDecodeError as error:
         raise ToolError(f"{path} is not valid {encoding}, so it was left alone.") from error
+
+
+async def _read(backend: Backend, path: str, keep: int) -> tuple[bytearray, int]:
+    """The file's size, with all its bytes if they are no more than `keep`."""
+    data, size = bytearray(), 0
+    async with contextlib.aclosing(backend.read(path)) as chunks:
+        async for chunk in chunks:
+            size += len(chunk)
+            if size > limits.PATCHED_FILE_BYTES:
+                limit = limits.size_label(limits.PATCHED_FILE_BYTES)
+                raise ToolError(f"{path} is over the limit of {limit} for patch. Edit it with a command such as sed.")
+            if size <= keep:
+                data += chunk
+    return data, size
 
 
 def text_encoding(path: str, start: bytes) -> tuple[str, bytes]:

@@ -1,0 +1,1 @@
+"""The remote back ends: one module for each value of `terminal.backend`, with a `Place` called `PLACE`."""
