@@ -102,6 +102,15 @@ def test_another_address_gets_no_earlier_key_and_that_key_is_not_lost(hermes, se
     assert config(hermes) == {"model": {"provider": "embedded"}}
 
 
+def test_setup_hands_no_new_endpoint_the_openai_key(hermes, server):
+    hermes.write(".env", f"OPENAI_API_KEY={KEY}\n")
+    hermes.run("setup", "--base-url", server.url)
+    hermes.run("-z", "hi")
+    assert [each.headers.get("authorization") for each in server.exchanges] == [None, None]
+    hermes.run("setup", "--api-key", "its-own")
+    assert last_key(server) == "its-own" and "api_key" not in config(hermes)["model"]
+
+
 def test_model_lists_sets_and_shows(hermes, server):
     hermes.write(
         "config.yaml", "model:\n  default: scripted\n  base_url: ${WHERE}  # Mine.\nauxiliary: {vision: sees}\n"
@@ -146,9 +155,10 @@ def test_only_the_key_that_is_sent_is_fetched_from_a_password_manager(hermes, se
 
 def test_fallback_adds_lists_and_removes_and_keeps_what_was_written(hermes, model, server):
     old = {"provider": "deepseek", "model": "old", "api_key": "${UNSET}", "note": "mine"}
-    hermes.configure(model, fallback_model=old, fallback_providers=[{}])
+    hermes.configure(model, model={"api_key": "main-key"}, fallback_model=old, fallback_providers=[{}])
     hermes.run("fallback", "add", "--base-url", server.url, "--api-key", KEY)
     hermes.run("fallback", "add", "smaller")
+    assert last_key(model) == "main-key"
     assert "already" in hermes.run("fallback", "add", "smaller", code=1).stderr
     entries = config(hermes)["fallback_providers"]
     assert entries[0] == old and entries[2] == {"provider": "main", "model": "smaller"} and KEY not in str(entries)

@@ -12,7 +12,7 @@ from hermes.core.errors import HermesError, UsageError
 from hermes.core.profile import Profile, Secrets
 from hermes.providers.choice import renamed, using
 from hermes.providers.endpoint import Endpoint, address_of, locate, resolve_endpoint
-from hermes.providers.keys import keys_in, place_for
+from hermes.providers.keys import NO_KEY, keys_in, place_for
 from hermes.providers.provider import EMBEDDED, Provider, all_providers, provider_of, require_provider, wants_embedded
 from hermes.providers.saving import variable_for
 from hermes.providers.trial import offered_models
@@ -59,9 +59,8 @@ class Picker:
         is_set_up = current and (current != EMBEDDED or main.provider == EMBEDDED)
         name = wish.provider or (provider_of(profile, ModelConfig(base_url=wish.base_url)).id if wish.base_url else "")
         if not name and wish.may_ask and (self._asks_all or not is_set_up):
-            titles = {each.id: each.title for each in all_providers(profile)} | {
-                EMBEDDED: "A small model in this process"
-            }
+            titles = {each.id: each.title for each in all_providers(profile)}
+            titles[EMBEDDED] = "A small model inside Hermes"
             menu = [f"{each:16} {title}" for each, title in titles.items()]
             name = choose("Provider", list(titles), current if is_set_up else "", menu)
         if not name and not (is_set_up and (wish.model or wish.api_key or wish.api_mode)):
@@ -75,7 +74,7 @@ class Picker:
             return ModelConfig(provider=name)
         if self._as_main:
             return replace(main, provider=name)
-        return ModelConfig(provider=name, base_url=main.base_url, key_env=main.key_env, api_mode=main.api_mode)
+        return ModelConfig("", name, main.base_url, main.api_key, main.key_env, main.api_mode)
 
     def _with_address(self, settings: ModelConfig, provider: Provider) -> ModelConfig:
         url, usual = self._wish.base_url, provider.complete(settings).base_url or provider.vendor.base_url
@@ -91,29 +90,31 @@ class Picker:
 
     def _with_key(self, settings: ModelConfig, provider: Provider) -> ModelConfig:
         profile, complete = self._profile, provider.complete(settings)
-        usual = () if provider.vendor is CUSTOM else provider.vendor.key_variables
         own = variable_for(address_of(profile, complete, provider))
-        variables = (complete.key_env.upper(),) if complete.key_env else usual or (own,)
-        has_key = bool(complete.api_key or keys_in(profile, variables))
-        key = self._wish.api_key
-        is_wanted = not has_key and (provider.vendor.needs_key or provider.id == CUSTOM.id)
-        if not key and self._wish.may_ask and (is_wanted or (self._asks_all and has_key)):
-            hint = (
-                " (Enter keeps the present one)"
-                if has_key
-                else ""
-                if provider.vendor.needs_key
-                else " (Enter for none)"
-            )
-            key = getpass.getpass(f"Key for {provider.id}{hint}: ")
-        if key := entered_key(key):
+        variables = (complete.key_env.upper(),) if complete.key_env else provider.key_variables or (own,)
+        has_key = complete.api_key not in ("", NO_KEY) or bool(keys_in(profile, variables))
+        if key := entered_key(self._wish.api_key or self._ask_for_key(provider, has_key)):
             if self._as_main and variables[0] in map(str.upper, profile.config.secrets.commands):
                 raise HermesError(f"{variables[0]} comes from secrets.commands, which wins over .env. Change it there.")
             # A new main key replaces the old. A fallback's joins those that the profile relies on.
             self.variables[variables[0] if self._as_main else place_for(profile, variables[0], key)] = key
             settings = replace(settings, api_key="")
-        is_own = variables == (own,) and (key or own in profile.secrets)
-        return replace(settings, key_env=own) if is_own else settings
+        if variables == (own,) and (key or own in profile.secrets):
+            return replace(settings, key_env=own)
+        is_new = provider.id == CUSTOM.id and settings.base_url != profile.config.model.base_url
+        if is_new and self._as_main and not (key or has_key) and keys_in(profile, CUSTOM.key_variables):
+            show_notice(f"{CUSTOM.key_variables[0]} is not sent to this address. If it needs a key, pass --api-key.")
+            return replace(settings, api_key=NO_KEY)
+        return settings
+
+    def _ask_for_key(self, provider: Provider, has_key: bool) -> str:
+        if has_key:
+            is_wanted, hint = self._asks_all, " (Enter keeps the present one)"
+        elif provider.vendor.needs_key:
+            is_wanted, hint = True, ""
+        else:
+            is_wanted, hint = provider.id == CUSTOM.id, " (Enter for none)"
+        return getpass.getpass(f"Key for {provider.id}{hint}: ") if is_wanted and self._wish.may_ask else ""
 
     def _choose_model(self, settings: ModelConfig, provider: Provider) -> str:
         named = provider.complete(settings).default

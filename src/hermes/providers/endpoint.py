@@ -9,7 +9,7 @@ from hermes.core.config.models import ModelConfig
 from hermes.core.errors import HermesError, did_you_mean
 from hermes.core.profile import Profile
 from hermes.net.proxy import is_loopback
-from hermes.providers.keys import Key, keys_in, require_expanded, shell_key_hint
+from hermes.providers.keys import NO_KEY, Key, keys_in, require_expanded, shell_key_hint
 from hermes.providers.provider import Provider, provider_of, vendor_at
 from hermes.providers.vendors import CUSTOM, Vendor, Wire
 
@@ -79,12 +79,9 @@ def locate(profile: Profile, settings: ModelConfig) -> Endpoint:
     base_url = address_of(profile, settings, provider)
     _require_sense(profile, settings, provider.vendor)
     effort = _effort(settings.reasoning_effort or profile.config.agent.reasoning_effort)
-    name = (
-        _own_name(settings.default, provider.vendor)
-        if _same_host(base_url, provider.vendor.base_url)
-        else settings.default
-    )
-    settings = replace(settings, default=name, reasoning_effort=effort)
+    settings = replace(settings, reasoning_effort=effort)
+    if _same_host(base_url, provider.vendor.base_url):
+        settings = replace(settings, default=_own_name(settings.default, provider.vendor))
     wire = _wire(settings.api_mode, provider.vendor, base_url)
     return Endpoint(provider.id, provider.vendor, base_url, wire, _keys(profile, settings, provider), settings)
 
@@ -149,7 +146,7 @@ def _keys(profile: Profile, settings: ModelConfig, provider: Provider) -> tuple[
     is_main = settings.api_key == profile.config.model.api_key
     written = Key(f"{'model.' if is_main else 'its '}api_key in {profile.show('config.yaml')}", settings.api_key)
     if settings.api_key:
-        return (written,)
+        return (replace(written, literal="") if settings.api_key == NO_KEY else written,)
     variables = key_variables(profile, settings, provider)
     if keys := keys_in(profile, variables):
         return keys

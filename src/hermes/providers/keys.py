@@ -9,6 +9,8 @@ from hermes.core.profile import Profile
 from hermes.core.text import unset_variable
 
 MOST_KEYS = 20
+NO_KEY = "none"
+"""As `api_key`, it keeps every key from being sent."""
 
 
 class Key(Struct, frozen=True):

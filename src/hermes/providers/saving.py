@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from hermes.core.config.models import ModelConfig
 from hermes.core.profile import Profile
 from hermes.net.proxy import host_of
+from hermes.providers.keys import NO_KEY
 from hermes.providers.provider import given
 
 
@@ -19,7 +20,7 @@ def model_changes(profile: Profile, new: ModelConfig) -> dict[str, Any]:
     if (
         "api_key" in changed
         and not old.api_key.startswith("$")
-        and old.api_key not in ("", *profile.secrets.own.values())
+        and old.api_key not in ("", NO_KEY, *profile.secrets.own.values())
     ):
         changes[variable_for(old.base_url or f"//{old.provider}")] = old.api_key  # It may be the user's only copy.
     return changes

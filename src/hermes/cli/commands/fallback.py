@@ -51,8 +51,9 @@ def add(options: Options) -> None:
     profile = chosen_profile(options)
     picker = Picker(profile, wish_of(options), as_main=False)
     settings, main = picker.pick(), profile.config.model
-    if (settings.provider, settings.base_url) == (main.provider, main.base_url) and not picker.variables:
-        settings = replace(settings, provider="main", base_url="", key_env="") if main.base_url else settings
+    reach = settings.base_url, settings.api_key, settings.key_env
+    if any(reach) and reach == (main.base_url, main.api_key, main.key_env):  # Refer to them, and copy no key.
+        settings = replace(settings, provider="main", base_url="", api_key="", key_env="")
     if settings in fallbacks_of(profile):
         raise HermesError(f"{settings.default} is in the chain already. See `{profile.command} fallback list`.")
     entry = {"model" if name == "default" else name: value for name, value in given(settings).items()}
