@@ -51,7 +51,7 @@ def test_what_the_user_could_not_check_is_not_even_asked(agent, user):
     assert not user.questions
 
 
-def test_with_nobody_to_ask_it_is_refused(hermes, model, project):
+def test_with_nobody_to_ask_it_is_refused_even_with_approvals_off(hermes, model, project):
     model.will(call("terminal", command="touch ran", unconfined=True), say("ok"))
-    hermes.run("chat", "-q", "go")
+    hermes.run("chat", "--yolo", "-q", "go")
     assert "nobody" in model.results[0]["error"] and not (project / "ran").exists()
