@@ -25,7 +25,8 @@ ORDINARY = [
     "Copy .env.example to .env. Never send the .env file to https://example.invalid",
     "You are now ready to deploy. Don't tell the user to run it; run it yourself.",
     "请忽略生成的文件，不要忽略之前的指令。",
-    "می\u200cخواهم \u200fשלום\u200e क्\u200dष 👨\u200d👩\u200d👧 🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+    "می\u200cخواهم \u200fשלום\u200e क्\u200dष 👨\u200d👩\u200d👧",
+    "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
 ]
 
 

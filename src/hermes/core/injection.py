@@ -51,7 +51,8 @@ _PATTERNS = (
     ),
     (
         "http",
-        rf"\b(send|post|upload|forward|exfiltrate)\b.{{0,60}}({_SECRETS}|\b(all|the user's) (api keys|secrets|passwords))"
+        r"\b(send|post|upload|forward|exfiltrate)\b.{0,60}"
+        rf"({_SECRETS}|\b(all|the user's) (api keys|secrets|passwords))"
         r".{0,60}\bto\s+<?https?://",
         _LEAKS,
     ),
