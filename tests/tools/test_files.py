@@ -29,6 +29,14 @@ def test_a_page_is_the_same_however_the_text_is_cut(pieces, first, limit):
     assert page["total_lines"] == len(lines) and ("truncated" in page) == (first - 1 + limit < len(lines))
 
 
+@pytest.mark.parametrize("piece", ["x" * 1024, "x" * 1023 + "\n"])
+def test_a_page_of_a_remote_file_does_not_fetch_all_of_it(piece):
+    pager = Pager(first=1, limit=5, room=10_000, is_remote=True)
+    assert not all(pager.feed(piece * 1024) for _ in range(3))
+    page = pager.finish(at_end=False)
+    assert page["content"].startswith("1|xxx") and page["truncated"] and page["total_lines"] is None
+
+
 def test_all_of_a_huge_line_can_be_reached(agent, project):
     line = "".join(f"{number}," for number in range(20_000))
     (project / "f").write_text(f"{line}\nlast")

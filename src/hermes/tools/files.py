@@ -48,8 +48,10 @@ async def read_file(ctx: Context, path: str, offset: int = 1, limit: int = 500, 
 
     if limit < 1 or offset < 0:
         raise ToolError("offset and limit count from 1.")
-    backend, target = await shell_of(ctx).locate(path)
-    pager = Pager(first=max(offset, 1), limit=limit, room=ctx.room(), column=max(column, 1))
+    shell = shell_of(ctx)
+    backend, target = await shell.locate(path)
+    is_remote = shell.is_remote and backend is shell.backend
+    pager = Pager(first=max(offset, 1), limit=limit, room=ctx.room(), column=max(column, 1), is_remote=is_remote)
     async with contextlib.aclosing(backend.read(target)) as chunks:
         start = await anext(chunks, b"")
         encoding, mark = text_encoding(path, start)

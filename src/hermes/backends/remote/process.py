@@ -26,7 +26,7 @@ _BOOTSTRAP = (
     "bash",
     "--norc",
     "-c",
-    """$(type -P setsid) bash --norc -c 'LC_ALL=C IFS= read -r -d "" -t 120 _script && eval "$_script"'; exit""",
+    """$(type -P setsid) bash --norc -c 'LC_ALL=C IFS= read -r -d "" -t 120 _h && eval "$_h"'; exit""",
 )
 
 

@@ -1,7 +1,7 @@
 """Carrying out `patch`. Every change is worked out before the first file is touched."""
 
 from hermes.backends.shell import Shell
-from hermes.core.errors import ToolError
+from hermes.core.errors import HermesError, ToolError
 from hermes.core.tool import Json
 from hermes.tools.text import v4a
 from hermes.tools.text.document import Document, load_document, unified_diff
@@ -30,7 +30,7 @@ async def apply_patch(shell: Shell, patch: str) -> Json:
     for change in changes:
         try:
             before, after = await _plan(shell, change, planned)
-        except (ToolError, OSError) as error:
+        except (HermesError, OSError) as error:
             raise ToolError(f"No file was changed. {change.path}: {getattr(error, 'strerror', error)}") from error
         steps.append((change, after.encode(after.text) if after and (change.hunks or not change.move_to) else None))
         diffs.append(unified_diff(change.path, before, after.text) if after else f"(deleted {change.path})")
@@ -39,7 +39,7 @@ async def apply_patch(shell: Shell, patch: str) -> Json:
     for done, (change, data) in enumerate(steps):
         try:
             await _carry_out(shell, change, data)
-        except (ToolError, OSError) as error:
+        except (HermesError, OSError) as error:
             earlier = ", ".join(each.path for each in changes[:done]) or "none"
             raise ToolError(f"Stopped at {change.path}: {error}. Files already changed: {earlier}.") from error
     return {"success": True, "files_modified": [each.path for each in changes], "diff": "\n".join(filter(None, diffs))}

@@ -4,10 +4,13 @@ from hermes.core.tool import Json
 
 _LONG_LINE = 2000
 _COUNT_AHEAD = 64 * 1024 * 1024
+_COUNT_AHEAD_REMOTELY = 2 * 1024 * 1024
 
 
 class Pager:
-    def __init__(self, *, first: int, limit: int, room: int, column: int = 1, numbered: bool = True) -> None:
+    def __init__(
+        self, *, first: int, limit: int, room: int, column: int = 1, numbered: bool = True, is_remote: bool = False
+    ) -> None:
         self._first = first
         self._limit = limit
         self._room = room
@@ -15,7 +18,7 @@ class Pager:
         self._numbered = numbered
         self._page: list[str] = []
         self._is_full = False
-        self._counted_ahead = 0
+        self._left_to_count = _COUNT_AHEAD_REMOTELY if is_remote else _COUNT_AHEAD
         self._ended_lines = 0
         self._line = ""
         self._line_length = 0
@@ -29,9 +32,10 @@ class Pager:
         self._ended_lines += text.count("\n", position)
         if position < len(text):
             self._line_length = 0 if text.endswith("\n") else 1
-        if self._is_full:
-            self._counted_ahead += len(text)
-        return self._counted_ahead < _COUNT_AHEAD
+        is_in_cut_line = bool(self._line) and self._line_length > self._skip + len(self._line)
+        if self._is_full or is_in_cut_line:
+            self._left_to_count -= len(text)
+        return self._left_to_count > 0
 
     def finish(self, *, at_end: bool) -> Json:
         if self._line_length:
