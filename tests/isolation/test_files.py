@@ -201,3 +201,9 @@ def test_the_seatbelt_profile_orders_its_rules_and_quotes_no_path(hermes, load, 
     assert closed < text.index(f'(allow file-read* file-write* (subpath (param "{names[own_home]}")))')
     assert set(re.findall(r'param "(\w+)"', text)) == set(names.values())
     assert text.count("(") == text.count(")") and str(hermes.home) not in text
+
+
+def test_shared_skills_are_readable_unless_the_profile_opts_out(hermes, model, load):
+    assert reach(load()[1], hermes.root / "skills/a") == Reach.READ
+    hermes.configure(model, "work", skills={"inherit": False})
+    assert reach(load()[1], hermes.root / "skills/a") == Reach.NONE

@@ -91,7 +91,7 @@ class _Draft:
 
     def open_own_part(self) -> None:
         home = self._profile.home
-        if self._profile.name != DEFAULT:
+        if self._profile.name != DEFAULT and self._profile.config.skills.inherit:
             self._open_part(str(self._account.root), "skills", Reach.READ, "own records")
         for name in (*READABLE, "SOUL.md"):
             self._open_part(str(home), name, Reach.READ, "own records")
