@@ -20,7 +20,17 @@ OPTIONAL_TO_THEM = {
     "usercustomize",
     "org",
 }
-UNUSED_BY_AN_ANSWER = ("backends", "sandbox", "tui.chat", "providers.embedded", "tools.text", "tools.search")
+UNUSED_BY_AN_ANSWER = (
+    "backends",
+    "sandbox",
+    "tui.chat",
+    "providers.embedded",
+    "tools.text",
+    "tools.search",
+    "guards",
+    "agent.compression",
+    "journal.search",
+)
 
 
 def imports(hermes, *arguments):

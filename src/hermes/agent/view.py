@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from hermes.core.entries import Assistant, Entry, Note, Prefix, ToolCall, ToolResult, TurnEnd, User
+from hermes.core.entries import Assistant, Compaction, Entry, Note, Prefix, ToolCall, ToolResult, TurnEnd, User
 from hermes.core.history import standing
 from hermes.core.model import Message, Request
 
+NOTE = "[Hermes: "
+"""Begins a message that comes from Hermes itself, though in the user's role."""
 _UNKNOWN_OUTCOME = (
     '{"error":"Outcome unknown: Hermes stopped before this call reported back. It may have run in full, '
     'in part or not at all. Check its effects before you repeat it."}'
@@ -43,12 +45,14 @@ def view(entries: Sequence[Entry]) -> Request:
             case User():
                 inputs.append(replace(entry, text=f"{entry.text}\n\n[{entry.setting}]") if entry.setting else entry)
             case Note():
-                inputs.append(User(f"[Hermes: {entry.text}]"))
+                inputs.append(User(f"{NOTE}{entry.text}]"))
             case TurnEnd():
                 place(len(inputs))
                 # Some chat templates insist that speakers alternate, and the model should know anyway.
                 if messages and not isinstance(messages[-1], Assistant):
                     messages.append(Assistant(f"[This turn ended without an answer: {entry.outcome}.]"))
+            case Compaction():
+                messages[:], inputs[:], calls = entry.messages, [], ()
             case Prefix():
                 prefix = entry
     place(len(inputs))

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import shlex
+import subprocess
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -110,6 +112,16 @@ def confirm(options: Options, question: str) -> None:
         raise UsageError(f"{question} There is no terminal to ask in; pass --yes to go ahead.")
     if ask_line(f"{question} [y/N] ").lower() not in ("y", "yes"):
         raise HermesError("Nothing was changed.")
+
+
+def open_in_editor(account: Account, file: Path) -> None:
+    editor = account.environ.get("VISUAL") or account.environ.get("EDITOR") or ("vi" if has_terminal() else "")
+    if not editor:
+        raise UsageError(f"There is no terminal, and EDITOR is not set. The file is {account.show(file)}.")
+    if not file.exists():
+        file.touch(0o600)
+    if code := subprocess.call(f"{editor} {shlex.quote(str(file))}", shell=True):
+        raise HermesError(f"The editor `{editor}` ended with exit code {code}. Set EDITOR to the one you use.")
 
 
 def _cell(value: object) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hermes.core.budget import Budget
-from hermes.core.entries import Entry, Note, ToolResult, TurnEnd
+from hermes.core.entries import Compaction, Entry, Note, ToolResult, TurnEnd
 from hermes.core.events import Ask, Emit
 from hermes.core.history import this_turn
 from hermes.core.profile import Profile
@@ -64,6 +64,8 @@ class Context(Struct, frozen=True):
     inbox: Inbox
     resources: dict[Any, Any]
     context_length: int | None = None
+    ephemeral: str = ""
+    """System text that is sent with each request, and never stored."""
     after_turn: list[Callable[[], Awaitable[None]]] = []
     """To be called when the turn ends, however it ends."""
 
@@ -102,5 +104,8 @@ class Context(Struct, frozen=True):
         if self.context_length:
             window = self.context_length * _CHARACTERS_PER_TOKEN
             each, turn = min(each, max(1000, window // 6)), min(turn, window // 2)
-        used = sum(len(entry.text) for entry in this_turn(self.journal.entries) if type(entry) is ToolResult)
+        used = 0
+        for entry in this_turn(self.journal.entries):
+            if isinstance(entry, ToolResult | Compaction):
+                used = used + len(entry.text) if isinstance(entry, ToolResult) else 0
         return min(each, max(turn - used, _SHORT_RESULT))

@@ -65,6 +65,8 @@ class Prefix(_Entry, frozen=True, tag="prefix"):
     system: str
     tools: tuple[ToolSpec, ...] = ()
     model: str = ""
+    platform: str = "cli"
+    personality: str = ""
 
 
 class User(_Entry, frozen=True, tag="user"):
@@ -122,4 +124,27 @@ class Undo(_Entry, frozen=True, tag="undo"):
     """The user took back the last turn that still stands. It stays stored, but the model no longer sees it."""
 
 
-Entry = Prefix | User | Note | Assistant | ToolResult | TurnEnd | Undo
+class Compaction(_Entry, frozen=True, tag="compaction"):
+    """From here on the model sees `messages` in place of all before. So a session resumes by reading from here."""
+
+    messages: tuple[User | Assistant | ToolResult, ...]
+    ids: tuple[int, ...] = ()
+    """For each of them, the stored entry that it comes from, or 0."""
+    summary: str = ""
+    correction: float = 1.0
+    """How the provider's count of tokens compared with our estimate."""
+
+
+class Todo(Struct, frozen=True):
+    id: str
+    content: str
+    status: Literal["pending", "in_progress", "completed", "cancelled"] = "pending"
+
+
+class Todos(_Entry, frozen=True, tag="todos"):
+    """The session's whole todo list, as it now is."""
+
+    items: tuple[Todo, ...]
+
+
+Entry = Prefix | User | Note | Assistant | ToolResult | TurnEnd | Undo | Compaction | Todos

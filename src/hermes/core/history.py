@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hermes.core.entries import Assistant, Entry, Prefix, TurnEnd, Undo, User
+from hermes.core.entries import Assistant, Entry, Prefix, Todo, Todos, TurnEnd, Undo, User
 
 
 def this_turn(entries: Sequence[Entry]) -> Sequence[Entry]:
@@ -21,6 +21,10 @@ def last_turn(entries: Sequence[Entry]) -> Sequence[Entry]:
     """The last turn that ended, and whatever has come since."""
     end = len(entries) - len(this_turn(entries))
     return entries[end - 1 - len(this_turn(entries[: end - 1])) :] if end else ()
+
+
+def current_todos(entries: Sequence[Entry]) -> tuple[Todo, ...]:
+    return next((entry.items for entry in reversed(standing(entries)) if isinstance(entry, Todos)), ())
 
 
 def standing(entries: Sequence[Entry]) -> Sequence[Entry]:

@@ -50,7 +50,9 @@ class Host:
         record = resume or new_session(source, cwd)
         caller = Caller(profile, record.id, self.store(profile, emit), emit, ask)
         journal = StoredJournal(caller.store, record)
-        return Session(caller, journal, cwd, registry, self.models, await self.models.open(caller))
+        session = Session(caller, journal, cwd, registry, self.models, await self.models.open(caller))
+        session.platform = source
+        return session
 
     async def __aenter__(self) -> Self:
         return self

@@ -7,8 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hermes.agent.loop import run_turn
-from hermes.agent.prompt import system_prompt
-from hermes.agent.view import answer_of
+from hermes.agent.view import answer_of, view
 from hermes.core.budget import Budget
 from hermes.core.clock import local_now
 from hermes.core.context import Context, Inbox
@@ -20,11 +19,15 @@ from hermes.core.model import Model
 from hermes.core.profile import Profile
 from hermes.core.text import well_formed
 from hermes.core.tool import Json, Output, Tool
+from hermes.host.fitting import Fitter
+from hermes.host.prompt import Setting, ephemeral_part, prompt_parts
 from hermes.journal.journal import StoredJournal
 from hermes.profiles.account import root_lock
 from hermes.providers.models import Caller, Models
 from hermes.storage.log import Level, log
 from hermes.tools.registry import Registry
+
+_INDEX_EVERY = 500
 
 
 class TurnResult(Struct, frozen=True):
@@ -46,6 +49,10 @@ class Session:
         self.models = models
         self.model = model
         self.inbox = Inbox()
+        self.platform = "cli"
+        """The front end in which it is open now."""
+        self.personality: str | None = None
+        """One that the user has chosen since it was opened."""
         self._cwd = cwd
         self._resources: dict[Any, Any] = {}
         self._has_run = False
@@ -67,24 +74,41 @@ class Session:
     async def run(self, text: str | None) -> TurnResult:
         """Take one turn: on the user's text, or without any, on what is waiting in the inbox."""
         async with self.between_turns() as ctx:
-            offered = self.registry.offered(self.profile) if self.model.info.uses_tools else {}
+            offered = self.offered_tools()
             opening = self._opening(text, offered)
             start = len(self.journal.entries) + len(opening)
             self._turn, self._has_run = ctx, True
             try:
                 await ctx.record(*opening)
-                await run_turn(ctx, self.model, {name: guarded(tool) for name, tool in offered.items()})
+                await run_turn(
+                    ctx, self.model, {name: guarded(tool) for name, tool in offered.items()}, self._fitter(offered)
+                )
             finally:
                 self._turn = None
                 for finish in ctx.after_turn:
                     await finish()
+            await self._index_now_and_then(start - len(opening))
         return self._result(self.journal.entries[start:])
 
+    async def compress(self, focus: str) -> bool:
+        async with self.between_turns() as ctx:
+            request = view(ctx.journal.entries)
+            return len(request.messages) > 2 and await self._fitter(self.offered_tools()).compress(ctx, request, focus)
+
+    def offered_tools(self) -> dict[str, Tool]:
+        return self.registry.offered(self.profile) if self.model.info.uses_tools else {}
+
+    def prompt_setting(self, tools: Mapping[str, Tool]) -> Setting:
+        stored = self._stored_prefix()
+        usual = stored.personality if stored else self.profile.config.display.personality
+        personality = usual if self.personality is None else self.personality
+        return Setting(self.profile, self.model.info, tools, self._cwd, self.platform, personality)
+
     @contextlib.asynccontextmanager
-    async def between_turns(self) -> AsyncIterator[Context]:
+    async def between_turns(self, *, whole: bool = False) -> AsyncIterator[Context]:
         """The session to oneself and up to date, with its last turn closed if a crash left it open."""
         async with self._exclusively():
-            await self.journal.refresh()
+            await self.journal.refresh(whole=whole)
             ctx = self._context()
             if is_mid_turn(self.journal.entries):
                 ctx.emit(Notice("The last turn was interrupted. Nothing that it had started is run again."))
@@ -105,6 +129,14 @@ class Session:
         while self._resources:  # The newest first, as it may rest on an older one.
             await self._resources.popitem()[1].close()
 
+    async def _index_now_and_then(self, start: int) -> None:
+        """So that a search never has much catching up to do, and few turns have any."""
+        if any(stored % _INDEX_EVERY == 0 for stored in self.journal.ids[start:]):
+            from hermes.journal.search.index import catch_up
+
+            with contextlib.suppress(HermesError):  # The next search mends a damaged index.
+                await self.caller.store.run(catch_up)
+
     def _result(self, turn: Sequence[Entry]) -> TurnResult:
         end = next(entry for entry in turn if isinstance(entry, TurnEnd))
         level: Level = "INFO" if end.outcome == "done" else "ERROR"
@@ -124,21 +156,34 @@ class Session:
             inbox=self.inbox,
             resources=self._resources,
             context_length=self.model.info.context_length,
+            ephemeral=ephemeral_part(self.profile),
         )
 
     def _opening(self, text: str | None, tools: Mapping[str, Tool]) -> list[Entry]:
         """The entries that begin a turn."""
-        history = self.journal.entries
-        entries: list[Entry] = []
-        specs, label = tuple(tool.spec for tool in tools.values()), self.model.info.label
-        prefix = next((entry for entry in reversed(history) if isinstance(entry, Prefix)), None)
-        if prefix is None or (prefix.tools, prefix.model) != (specs, label):
-            system = system_prompt(self.profile, self._cwd, with_tools=bool(tools))
-            entries.append(Prefix(well_formed(system), specs, label))
+        stored, wanted = self._stored_prefix(), self._prefix(tools, written=False)
+        entries: list[Entry] = [] if stored and replace(stored, system="") == wanted else [self._prefix(tools)]
         entries += map(Note, self.inbox.take())
         if text is not None:
             entries.append(User(well_formed(text), well_formed(self._setting())))
         return entries
+
+    def _stored_prefix(self) -> Prefix | None:
+        return next((entry for entry in reversed(self.journal.entries) if isinstance(entry, Prefix)), None)
+
+    def _prefix(self, tools: Mapping[str, Tool], *, written: bool = True) -> Prefix:
+        """Unless `written`, only what decides whether the stored one still serves."""
+        setting = self.prompt_setting(tools)
+        parts = prompt_parts(setting, lambda text: self.caller.emit(Notice(text))) if written else {}
+        specs = tuple(tool.spec for tool in tools.values())
+        return Prefix(
+            well_formed("\n\n".join(parts.values())), specs, setting.model.label, setting.platform, setting.personality
+        )
+
+    def _fitter(self, tools: Mapping[str, Tool]) -> Fitter:
+        return Fitter(
+            self.journal, self.model, lambda: self.models.open(self.caller, "compression"), lambda: self._prefix(tools)
+        )
 
     def _setting(self) -> str:
         if not self.model.info.uses_tools:

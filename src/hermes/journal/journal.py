@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import msgspec
 
-from hermes.core.entries import Entry, User
+from hermes.core.entries import Compaction, Entry, User
 from hermes.core.errors import HermesError
 from hermes.core.text import one_line
 from hermes.journal.sessions import SessionRecord
 from hermes.journal.store import Store
 from hermes.storage.database import transaction
 
-_TITLE_WIDTH = 60
+TITLE_WIDTH = 60
 
 
 class StoredJournal:
@@ -20,40 +20,51 @@ class StoredJournal:
     def __init__(self, store: Store, session: SessionRecord) -> None:
         self.session = session
         self.entries: list[Entry] = []
-        self._store = store
-        self._last_id = 0
+        """From the last compaction on, unless an undo reaches back before it."""
+        self.ids: list[int] = []
+        """The id of each, once it is written."""
+        self.store = store
         self._write_failed = False
 
     @property
     def is_stored(self) -> bool:
-        return self._last_id > 0
+        return bool(self.ids)
 
-    async def refresh(self) -> None:
+    async def refresh(self, *, whole: bool = False) -> None:
         """Catch up with what is on disk: another process may have taken a turn."""
-        if self._write_failed:
-            self.entries, self._last_id, self._write_failed = [], 0, False
-        entries, self._last_id = await self._store.run(self._read)
-        self.entries += entries
+        self.ids, self.entries = await self.store.run(lambda connection: self._read(connection, whole))
+        self._write_failed = False
 
     async def append(self, *entries: Entry) -> None:
         bodies = [msgspec.json.encode(entry).decode() for entry in entries]
         self.entries += entries
-        await self._store.run(lambda connection: self._write(connection, entries, bodies))
+        await self.store.run(lambda connection: self._write(connection, entries, bodies))
 
-    def _read(self, connection: sqlite3.Connection) -> tuple[list[Entry], int]:
-        rows = connection.execute(
-            "SELECT id, body FROM entries WHERE session = ? AND id > ? ORDER BY id", (self.session.id, self._last_id)
-        ).fetchall()
-        if not rows:
-            return [], self._last_id
+    def _read(self, connection: sqlite3.Connection, whole: bool) -> tuple[list[int], list[Entry]]:
+        session = self.session.id
+        if self.ids and not connection.execute("SELECT 1 FROM sessions WHERE id = ?", (session,)).fetchone():
+            raise HermesError(f"Session {session} has been deleted. Start a new one.")
+        newest = "SELECT id, kind FROM entries WHERE session = ? AND kind IN ('compaction', 'undo') ORDER BY id DESC"
+        mark = connection.execute(f"{newest} LIMIT 1", (session,)).fetchone()
+        first = mark[0] if mark and mark[1] == "compaction" and not whole else 0
+        # What is in memory is kept if it is right, and reaches back far enough.
+        kept = self.ids.index(first) if first in self.ids else 0
+        is_usable = self.ids and not self._write_failed and (first in self.ids or (not first and self._is_whole))
+        ids, entries = (self.ids[kept:], self.entries[kept:]) if is_usable else ([], [])
+        sql = "SELECT id, body FROM entries WHERE session = ? AND id >= ? ORDER BY id"
+        rows = connection.execute(sql, (session, ids[-1] + 1 if ids else first)).fetchall()
         decoder = msgspec.json.Decoder(Entry)
         try:
-            return [decoder.decode(body) for _, body in rows], rows[-1][0]
+            return ids + [row[0] for row in rows], entries + [decoder.decode(body) for _, body in rows]
         except msgspec.DecodeError as error:
             raise HermesError(
-                f"Session {self.session.id} in {self._store.path} has an entry that cannot be read ({error}). "
+                f"Session {session} in {self.store.path} has an entry that cannot be read ({error}). "
                 "Upgrade Hermes if a newer one wrote it, or start a new session."
             ) from error
+
+    @property
+    def _is_whole(self) -> bool:
+        return not isinstance(self.entries[0], Compaction)
 
     def _write(self, connection: sqlite3.Connection, entries: Sequence[Entry], bodies: list[str]) -> None:
         now, session = time.time(), self.session
@@ -61,17 +72,22 @@ class StoredJournal:
             with transaction(connection):
                 if not self.is_stored:
                     opening = next((entry.text for entry in entries if isinstance(entry, User)), "")
-                    title = session.title or one_line(opening.strip().partition("\n")[0], _TITLE_WIDTH)
+                    title = session.title or provisional_title(opening)
                     connection.execute(
                         "INSERT INTO sessions (id, source, title, cwd, created_at) VALUES (?, ?, ?, ?, ?)",
                         (session.id, session.source, title, session.cwd, now),
                     )
-                for entry, body in zip(entries, bodies, strict=True):
-                    cursor = connection.execute(
-                        "INSERT INTO entries (session, kind, created_at, body) VALUES (?, ?, ?, ?)",
-                        (session.id, entry.__struct_config__.tag, now, body),
-                    )
-            self._last_id = cursor.lastrowid or 0
+                sql = "INSERT INTO entries (session, kind, created_at, body) VALUES (?, ?, ?, ?)"
+                rows = [
+                    (session.id, entry.__struct_config__.tag, now, body)
+                    for entry, body in zip(entries, bodies, strict=True)
+                ]
+                ids = [connection.execute(sql, row).lastrowid or 0 for row in rows]
+            self.ids += ids
         except BaseException:
             self._write_failed = True
             raise
+
+
+def provisional_title(opening: str) -> str:
+    return one_line(opening.strip().partition("\n")[0], TITLE_WIDTH)

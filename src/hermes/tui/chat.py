@@ -11,7 +11,8 @@ from hermes import __version__
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
 from hermes.host.session import Session
-from hermes.host.slash.table import Leave, Outcome, Redraft, is_command, run_command
+from hermes.host.slash.table import Leave, Outcome, Redraft, Send, is_command, run_command
+from hermes.host.titles import improve_title
 from hermes.journal.sessions import SessionRecord
 from hermes.profiles.summary import read_label
 from hermes.storage.files import private
@@ -27,6 +28,7 @@ class Chat:
         self._progress = progress
         self._work: asyncio.Task[Outcome] | None = None
         self._draft = ""
+        self._naming: set[asyncio.Task[None]] = set()
 
     async def run(self, resume: SessionRecord | None) -> int:
         while True:
@@ -35,11 +37,14 @@ class Chat:
                 model = session.model.info.label
                 show_notice(f"Hermes {__version__} · profile {self._profile_title()} · {model} · /help for commands")
                 if resume:
+                    await session.journal.refresh()
                     show_notice(f"Continuing: {resume.title}")
                 leave = await self._converse(session)
                 if session.journal.is_stored:
                     show_notice(f"Resume with: {self._profile.command} -r {session.id}")
             if leave.for_good:
+                for task in self._naming:
+                    task.cancel()
                 return 0
             resume = leave.to
 
@@ -59,7 +64,7 @@ class Chat:
             if isinstance(outcome, Redraft):
                 show_notice(outcome.notice)
                 self._draft = outcome.text
-            elif outcome:
+            elif outcome and isinstance(outcome, str):
                 show_answer(outcome)
 
     def _profile_title(self) -> str:
@@ -94,9 +99,15 @@ class Chat:
 
     async def _respond(self, session: Session, text: str | None) -> Outcome:
         if text and is_command(text):
-            return await run_command(session, text)
-        if problem := (await session.run(text)).detail:
-            raise HermesError(problem)
+            if not isinstance(outcome := await run_command(session, text), Send):
+                return outcome
+            text = outcome.text
+        is_first = not session.journal.is_stored and not session.journal.session.title
+        result = await session.run(text)
+        if result.detail:
+            raise HermesError(result.detail)
+        if is_first and text and session.model.info.provider != "embedded":  # That one would hold up the next answer.
+            self._naming.add(asyncio.create_task(improve_title(session.models, session.caller, text, result.answer)))
         return ""
 
     async def _interruptibly(self, work: Coroutine[None, None, Outcome]) -> Outcome:

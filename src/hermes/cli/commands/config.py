@@ -1,14 +1,12 @@
 import argparse
 import getpass
 import json
-import shlex
-import subprocess
 import sys
 from typing import Any
 
 import msgspec
 
-from hermes.cli.kit import Options, Verbs, chosen, has_terminal, print_json, settings_of
+from hermes.cli.kit import Options, Verbs, chosen, has_terminal, open_in_editor, print_json, settings_of
 from hermes.core.errors import HermesError, UsageError
 from hermes.core.masking import is_secret_variable, mask_settings, masked, names_a_secret
 from hermes.core.redaction import known_secrets
@@ -111,15 +109,8 @@ def unset(options: Options) -> None:
 def edit(options: Options) -> int:
     """open config.yaml in your editor, then check it"""
     account, name = chosen(options)
-    editor = account.environ.get("VISUAL") or account.environ.get("EDITOR") or ("vi" if has_terminal() else "")
-    if not editor:
-        raise UsageError("There is no terminal, and EDITOR is not set. Use `hermes config set`.")
     make_root(account)
-    file = account.profile_home(name) / "config.yaml"
-    if not file.exists():
-        file.touch(0o600)
-    if code := subprocess.call(f"{editor} {shlex.quote(str(file))}", shell=True):
-        raise HermesError(f"The editor `{editor}` ended with exit code {code}. Set EDITOR to the one you use.")
+    open_in_editor(account, account.profile_home(name) / "config.yaml")
     return check(options)
 
 

@@ -1,10 +1,11 @@
 """The schema of `config.yaml`. Keys and defaults follow the original hermes-agent."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 from hermes.core.config.isolation import IsolationConfig
+from hermes.core.config.memory import CompressionConfig, DisplayConfig, MemoryConfig, SearchConfig
 from hermes.core.config.models import ModelSettings
 from hermes.core.config.safety import ApprovalsConfig, CheckpointsConfig, SecurityConfig
 from hermes.core.config.section import Count, Section
@@ -19,6 +20,10 @@ class AgentConfig(Section, frozen=True):
     """How often a request is tried in all when its failure may pass."""
     reasoning_effort: str = ""
     """How hard a reasoning model thinks, from `none` to `max`. By default the provider decides."""
+    system_prompt: str = ""
+    """Added to the system prompt of every request, and never stored."""
+    personalities: dict[str, Any] = {}
+    """An older place for `personalities`."""
     disabled_toolsets: tuple[str, ...] = ()
     """Toolsets that are never offered."""
 
@@ -47,6 +52,12 @@ class Config(ModelSettings, frozen=True):
     checkpoints: CheckpointsConfig = CheckpointsConfig()
     security: SecurityConfig = SecurityConfig()
     skills: SkillsConfig = SkillsConfig()
+    compression: CompressionConfig = CompressionConfig()
+    memory: MemoryConfig = MemoryConfig()
+    session_search: SearchConfig = SearchConfig()
+    display: DisplayConfig = DisplayConfig()
+    personalities: dict[str, Any] = {}
+    """Personalities by name, besides those in `personalities/`."""
     tool_output: ToolOutputConfig = ToolOutputConfig()
     secrets: SecretsConfig = SecretsConfig()
     toolsets: tuple[str, ...] = ("hermes-cli",)

@@ -10,7 +10,11 @@ from hermes.host.slash.table import Outcome, Redraft, slash
 @slash("undo")
 async def undo(session: Session, argument: str) -> Redraft:
     """Take back the last turn, and put its message on the input line."""
-    async with session.between_turns() as ctx:
+    return await take_back(session)
+
+
+async def take_back(session: Session) -> Redraft:
+    async with session.between_turns(whole=True) as ctx:
         turn = last_turn(standing(ctx.journal.entries))
         if not turn:
             raise HermesError("There is no turn to take back.")

@@ -24,7 +24,13 @@ class Redraft(Struct, frozen=True):
     text: str
 
 
-Outcome = str | Leave | Redraft
+class Send(Struct, frozen=True):
+    """Take a turn on this text, as if the user had typed it."""
+
+    text: str | None
+
+
+Outcome = str | Leave | Redraft | Send
 Handler = Callable[[Session, str], Awaitable[Outcome]]
 
 

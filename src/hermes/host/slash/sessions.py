@@ -1,0 +1,58 @@
+import time
+
+from msgspec.structs import replace
+
+from hermes.core.errors import HermesError
+from hermes.core.text import one_line
+from hermes.host.session import Session
+from hermes.host.slash import safety
+from hermes.host.slash.table import Leave, Outcome, Send, slash
+from hermes.journal.catalog import copy_session, list_sessions, rename_session
+from hermes.journal.sessions import find_session, new_session
+
+_LONGEST_TITLE = 200
+
+
+@slash("resume", "sessions", usage="[ID or TITLE]")
+async def resume(session: Session, argument: str) -> Outcome:
+    """Go on with an earlier session, or list the latest."""
+    store = session.caller.store
+    if argument:
+        return Leave(await store.run(lambda connection: find_session(connection, argument)))
+    listed = await store.run(lambda connection: list_sessions(connection, limit=15))
+    lines = [
+        f"{each.id}  {time.strftime('%m-%d %H:%M', time.localtime(each.updated_at))}  {each.title}" for each in listed
+    ]
+    return "\n".join(lines) or "There is no session yet."
+
+
+@slash("title", usage="[TITLE]")
+async def title(session: Session, argument: str) -> Outcome:
+    """Show this session's title, or set it."""
+    journal, store = session.journal, session.caller.store
+    if argument:
+        journal.session = replace(journal.session, title=one_line(argument, _LONGEST_TITLE))
+        await store.run(lambda connection: rename_session(connection, session.id, journal.session.title))
+    elif journal.is_stored:
+        journal.session = await store.run(lambda connection: find_session(connection, session.id))
+    return f"Title: {journal.session.title or 'none yet'}"
+
+
+@slash("branch", "fork", usage="[TITLE]")
+async def branch(session: Session, argument: str) -> Outcome:
+    """Go on in a copy of this session, and leave this one as it is."""
+    async with session.between_turns() as ctx:
+        if not ctx.journal.entries:
+            raise HermesError("There is nothing to branch from yet.")
+        store = session.caller.store
+        record = await store.run(lambda connection: find_session(connection, session.id))
+        name = one_line(argument, _LONGEST_TITLE) or f"{record.title} (branch)"
+        copy = replace(new_session(session.platform, record.cwd), title=name)
+        await store.run(lambda connection: copy_session(connection, record.id, copy))
+    return Leave(copy)
+
+
+@slash("retry")
+async def retry(session: Session, argument: str) -> Outcome:
+    """Take back the last answer, and ask again."""
+    return Send((await safety.take_back(session)).text or None)

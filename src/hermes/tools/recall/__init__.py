@@ -1,0 +1,1 @@
+"""What `session_search` tells the model. Imported when it first runs."""
