@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 
 
 async def run_guarded(tool: Tool, ctx: Context, arguments: Json) -> Output:
-    writes = tool.access(ctx, arguments).writes if tool.access else ()
     script = _script_in(tool, arguments)
-    if writes or script:
+    if script or _writes(ctx, tool, arguments):
         _refuse_masks(ctx, arguments)
-        await _approve_and_checkpoint(ctx, tool, arguments, writes, script)
+        await ctx.use(Shell).ready()  # Until a remote is connected, nobody knows what a relative path means.
+        await _approve_and_checkpoint(ctx, tool, arguments, _writes(ctx, tool, arguments), script)
     try:
         output = await tool.run(_with_audited_questions(ctx, tool), arguments)
     except ToolError as error:
@@ -34,6 +34,10 @@ async def run_guarded(tool: Tool, ctx: Context, arguments: Json) -> Output:
     if isinstance(output.data, dict) and (reason := output.data.get("denied")):
         audit(ctx, "denial", by="isolation", tool=tool.name, reason=reason)
     return output
+
+
+def _writes(ctx: Context, tool: Tool, arguments: Json) -> tuple[str, ...]:
+    return tool.access(ctx, arguments).writes if tool.access else ()
 
 
 def _script_in(tool: Tool, arguments: Json) -> str:

@@ -21,6 +21,7 @@ from hermes.profiles.account import profile_exists, sticky_profile
 from hermes.profiles.lifecycle import make_sticky
 from hermes.profiles.load import read_profile
 from hermes.providers.health import describe_model
+from hermes.sandbox.mechanism import assess
 from hermes.storage.database import explain
 from hermes.tools.registry import Registry, built_in_tools
 
@@ -46,7 +47,7 @@ def check_profile(account: Account, name: str) -> Checkup:
     with _reporting(checkup):
         loaded = read_profile(account, name)
         checkup.problems += map(Problem, review.misspelt_keys(loaded) + review.unset_references(loaded))
-        for step in (_model, _keys, _tools):
+        for step in (_model, _keys, _isolation, _tools):
             with _reporting(checkup):
                 step(loaded.profile, checkup)
     return checkup
@@ -64,6 +65,21 @@ def _reporting(checkup: Checkup) -> Iterator[None]:
 def _model(profile: Profile, checkup: Checkup) -> None:
     checkup.facts["Model"] = describe_model(profile)
     time_zone(profile.config.timezone)
+
+
+def _isolation(profile: Profile, checkup: Checkup) -> None:
+    checkup.facts["Isolation"] = describe_isolation(profile)
+    if profile.config.terminal.backend == "local":
+        found = assess(profile)
+        checkup.problems += [Problem(found.problem)] if found.problem else []
+        checkup.advice += [found.advice] if found.advice else []
+
+
+def describe_isolation(profile: Profile) -> str:
+    level, backend = profile.config.isolation.level, profile.config.terminal.backend
+    if backend != "local" or level == "off":
+        return level + f"; the back end is {backend}" * (backend != "local")
+    return f"{level}, enforced by {assess(profile).mechanism or 'the tools alone'}"
 
 
 def _keys(profile: Profile, checkup: Checkup) -> None:

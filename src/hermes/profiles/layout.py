@@ -8,7 +8,7 @@ SETTINGS = ("config.yaml", ".env", "SOUL.md")
 MEMORIES = ("memories",)
 LIBRARY = ("skills", "personalities", "skins", "plugins", "scripts", ".no-bundled-skills")
 LABEL = "profile.yaml"
-RUN_STATE = ("gateway.pid", "gateway.lock", "gateway_state.json", "processes.json")
+RUN_STATE = ("gateway.pid", "gateway.lock", "gateway_state.json", "processes.json", "backends")
 # `default` lives in the root, beside what belongs to all profiles.
 SHARED_DATA = ("profiles", "active_profile", "board.db", "tasks", "kanban", "kanban.db")
 NEVER_BACKED_UP = ("bin", "locks", "hermes-agent", "node")

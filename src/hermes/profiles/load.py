@@ -10,6 +10,7 @@ from hermes.profiles.account import choose_profile, refuse_if_confined, require_
 from hermes.profiles.config_file import ConfigReader, UnknownKey
 from hermes.profiles.env_file import parse_env
 from hermes.profiles.swap import finish_swap
+from hermes.profiles.terminal_variables import with_terminal_variables
 from hermes.profiles.yaml_tree import Node, YamlError, parse_yaml
 from hermes.storage.files import read_text
 
@@ -47,7 +48,7 @@ def read_profile(account: Account, name: str, *, runs_commands: bool = True) -> 
         document = parse_yaml(read_text(home / "config.yaml"))
         secrets = _read_secrets(account, name, document, runs_commands)
         reader = ConfigReader(secrets)
-        config = reader.read(document)
+        config = with_terminal_variables(reader.read(document), document, secrets)
     except YamlError as error:
         raise HermesError(f"{account.show(home / 'config.yaml')}, {error}") from None
     unknown = [key for key in reader.unknown if key.path not in stray_variables(document)]

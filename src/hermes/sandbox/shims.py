@@ -11,7 +11,8 @@ from hermes.storage.installation import hermes_command
 _SSH_PROGRAMS = ("ssh", "scp", "sftp")
 # OpenSSH takes `~` and its default files from the password database, so it is given a copy of the
 # profile's config in which they are spelt out.
-_SSH = r"""dir=$HOME/.ssh
+_SSH = r"""[ "$HOME" != "$HERMES_REAL_HOME" ] || exec PROGRAM "$@"
+dir=$HOME/.ssh
 mkdir -p -m 700 "$dir" || exit
 draft=$(mktemp "$dir/.config.XXXXXX") || exit
 {

@@ -5,6 +5,7 @@ from hermes.cli.kit import Options, add_json_flag, print_fields, print_json, set
 from hermes.core.errors import HermesError
 from hermes.core.masking import names_a_secret
 from hermes.core.profile import Profile
+from hermes.host.checkup import describe_isolation
 from hermes.journal.schema import MIGRATIONS
 from hermes.profiles.layout import gateway_state
 from hermes.providers.health import describe_model
@@ -30,7 +31,7 @@ def _run(options: Options) -> None:
         "model": model,
         "keys": keys,
         "terminal": profile.config.terminal.backend,
-        "isolation": profile.config.isolation.level,
+        "isolation": describe_isolation(profile),
         "sessions": _session_count(profile),
         "gateway": gateway_state(profile.home),
     }

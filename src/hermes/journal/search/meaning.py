@@ -69,7 +69,7 @@ def _encoder(name: str) -> _Encoder:
 
         return _Encoder(*(_fetch(name, file) for file in _FILES))
     except ImportError as error:
-        command = f"{sys.executable} -m pip install numpy onnxruntime tokenizers"
+        command = f"{sys.executable} -m pip install numpy onnxruntime 'tokenizers<1'"
         raise HermesError(f"Search by meaning needs the `semantic` extra. Install it: {command}") from error
     except Exception as error:  # The hub, the tokenizer and the runtime each have errors of their own.
         reason = str(error).partition("\n")[0]
