@@ -100,6 +100,19 @@ def test_a_newer_or_damaged_database_is_refused_untouched(hermes, model):
     assert len(model.exchanges) == 1
 
 
+def test_damage_inside_the_file_stops_all_writing_and_a_copy_is_kept(hermes, model):
+    hermes.run("-z", "hi")
+    ((page, size),) = query(
+        hermes, "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'entries'"
+    )
+    with open(hermes.root / "sessions.db", "r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xff" * size)
+    damaged = (hermes.root / "sessions.db").read_bytes()
+    assert "A copy is in sessions.damaged" in hermes.run("-z", "hi", code=1).stderr
+    assert (hermes.root / "sessions.db").read_bytes() == (hermes.root / "sessions.damaged").read_bytes() == damaged
+
+
 def test_a_failed_migration_changes_nothing(tmp_path):
     path, first = tmp_path / "x.db", ("CREATE TABLE a (x)",)
     database.connect(path, [first], print).close()

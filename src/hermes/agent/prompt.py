@@ -42,4 +42,5 @@ def platform_hint(platform: str, backend: str, cwd: str) -> str:
     place = (
         f"System: {system}." if backend in ("local", "static") else f"Commands and files are on a remote ({backend})."
     )
-    return f"{_PLATFORMS.get(platform, f'You are talking through {platform}.')} {place} {'' if cwd == '.' else f'Working folder: {cwd}'}".strip()
+    folder = "" if cwd == "." else f" Working folder: {cwd}"  # A remote's own is not known before it is connected.
+    return f"{_PLATFORMS.get(platform, f'You are talking through {platform}.')} {place}{folder}"

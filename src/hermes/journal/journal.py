@@ -32,13 +32,13 @@ class StoredJournal:
 
     async def refresh(self, *, whole: bool = False) -> None:
         """Catch up with what is on disk: another process may have taken a turn."""
-        self.ids, self.entries = await self.store.run(lambda connection: self._read(connection, whole))
+        self.ids, self.entries = await self.store.run(lambda connection: self._read(connection, whole), vital=True)
         self._write_failed = False
 
     async def append(self, *entries: Entry) -> None:
         bodies = [msgspec.json.encode(entry).decode() for entry in entries]
         self.entries += entries
-        await self.store.run(lambda connection: self._write(connection, entries, bodies))
+        await self.store.run(lambda connection: self._write(connection, entries, bodies), vital=True)
 
     def _read(self, connection: sqlite3.Connection, whole: bool) -> tuple[list[int], list[Entry]]:
         session = self.session.id

@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import TypeVar
 
+from hermes.core.errors import HermesError
 from hermes.journal.schema import MIGRATIONS
 from hermes.storage import database
 from hermes.storage.locks import in_use
@@ -32,16 +33,24 @@ class Store:
         self._notice = notice
         self._connection: sqlite3.Connection | None = None
         self._opened = contextlib.ExitStack()
+        self._damage: HermesError | None = None
 
-    def run(self, work: Callable[[sqlite3.Connection], T]) -> asyncio.Future[T]:
-        """Queue `work` now. It is carried out even if whoever awaits it is cancelled."""
+    def run(self, work: Callable[[sqlite3.Connection], T], *, vital: bool = False) -> asyncio.Future[T]:
+        """Queue `work` now. It is carried out even if whoever awaits it is cancelled.
+
+        Damage that `vital` work finds is not in something that can be rebuilt, so the file is not used again.
+        """
         loop = asyncio.get_running_loop()
 
         def connected() -> T:
+            if self._damage:
+                raise self._damage
             try:
                 return work(self._connection or self._connect(lambda text: _post(loop, self._notice, text)))
             except (sqlite3.Error, OSError) as error:
-                raise database.explain(self.path, error) from error
+                if database.is_damage(error) and (vital or not self._connection):
+                    self._damage = database.set_aside(self.path, error)
+                raise self._damage or database.explain(self.path, error) from error
 
         return asyncio.shield(loop.run_in_executor(self._thread, connected))
 

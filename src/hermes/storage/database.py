@@ -44,9 +44,27 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
+def is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT"))
+
+
+def set_aside(path: Path, error: sqlite3.Error | OSError) -> HermesError:
+    """Keep a damaged database as it was first found, for `sqlite3 FILE .recover`."""
+    import shutil
+
+    copy = path.with_suffix(".damaged")
+    try:
+        for ending in ("-wal", "") if not copy.exists() else ():
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy(f"{path}{ending}", f"{copy}{ending}")
+    except OSError:
+        return explain(path, error)
+    return HermesError(f"{explain(path, error)} A copy is in {copy.name}.")
+
+
 def explain(path: Path, error: sqlite3.Error | OSError) -> HermesError:
     name = getattr(error, "sqlite_errorname", "")
-    if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+    if is_damage(error):
         advice = "It is damaged and was left as it is. Restore a backup, or move it away to start afresh."
     elif name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         advice = f"Another program has held it for {_BUSY_SECONDS} seconds. Close that, then try again."
