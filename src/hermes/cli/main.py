@@ -1,5 +1,7 @@
 """The entry point. It imports as little as it can: most of a short command's time goes on imports."""
 
+import atexit
+import contextlib
 import gc
 import os
 import sys
@@ -13,11 +15,15 @@ BROKEN_PIPE = 141
 
 
 def run() -> None:
-    # Collecting garbage during imports and at exit would add a quarter to a one-shot. Long work turns it on.
+    # Collecting garbage during imports would only slow them. Long work turns it on.
     gc.disable()
     code = main(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
+    # Everything of ours is closed by now, so there is no need to wait while Python frees every object.
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            stream.flush()
+    os._exit(code)
 
 
 def main(argv: Sequence[str]) -> int:

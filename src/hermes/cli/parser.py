@@ -3,7 +3,7 @@
 import argparse
 import importlib
 import keyword
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
 from hermes import __version__
@@ -63,26 +63,29 @@ class Parser(argparse.ArgumentParser):
 
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         if isinstance(action.choices, dict) and value not in action.choices:
-            hint = did_you_mean(value, action.choices)
+            hint = did_you_mean(value, COMMANDS if self.prog == "hermes" else action.choices)
             if not hint and self.prog == "hermes":
                 hint = ' To ask a question, use: hermes -z "QUESTION"'
             raise UsageError(f"`{self.prog}` has no command '{value}'.{hint or f' See `{self.prog} --help`.'}")
         super()._check_value(action, value)
 
 
-def build_parser() -> Parser:
+def build_parser(only: Collection[str] | None = None) -> Parser:
+    """With `only`, it has just the commands among those words: making all would add 3% to a one-shot."""
     parser = Parser(prog="hermes", module="chat", description="A self-hosted AI agent. With no command, it chats.")
     parser.add_argument("-V", "--version", action="version", version=f"hermes {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
     for name, summary in COMMANDS.items():
-        module = name + "_" * keyword.iskeyword(name)
-        commands.add_parser(name, module=module, aliases=_ALIASES.get(name, []), help=summary, description=summary)
+        module, aliases = name + "_" * keyword.iskeyword(name), _ALIASES.get(name, [])
+        if only is None or any(each in only for each in (name, *aliases)):
+            commands.add_parser(name, module=module, aliases=aliases, help=summary, description=summary)
     return parser
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     defaults = argparse.Namespace(profile=None, verbose=False, works_confined=False)
-    return build_parser().parse_args(_keep_text_whole(argv), defaults)
+    wants_help = "-h" in argv or "--help" in argv
+    return build_parser(None if wants_help else argv).parse_args(_keep_text_whole(argv), defaults)
 
 
 def _keep_text_whole(argv: Sequence[str]) -> list[str]:
