@@ -16,7 +16,8 @@ def test_the_parts_come_in_order_and_the_ephemeral_one_is_never_stored(hermes, m
     hermes.write("skills/tea/SKILL.md", "---\nname: tea\ndescription: BREWING\n---\nSteep.")
     (project / "AGENTS.md").write_text("PROJECT")
     hermes.run("-z", "hi")
-    marks = ["SOUL", "ARR", "Save lasting facts", "REMEMBERED", "in a terminal", "PROJECT", "Nous Portal", "EPHEMERAL"]
+    marks = ["SOUL", "ARR", "Save lasting facts", "REMEMBERED", "If a skill fits", "in a terminal", "BREWING"]
+    marks += ["PROJECT", "Nous Portal", "EPHEMERAL"]
     assert sorted(marks, key=system(model).index) == marks
     assert b"EPHEMERAL" not in (hermes.root / "sessions.db").read_bytes()
     parts = hermes.json("prompt")

@@ -1,7 +1,6 @@
 """From the chat's flags to an open session, and then to one answer or the interactive chat."""
 
 import asyncio
-import functools
 import gc
 import os
 import signal
@@ -38,6 +37,7 @@ class ChatOptions(msgspec.Struct, frozen=True):
     model: str | None = None
     provider: str | None = None
     toolsets: str | None = None
+    skills: list[str] = []
     max_turns: int | None = None
     yolo: bool = False
 
@@ -73,7 +73,14 @@ async def _converse(profile: Profile, options: ChatOptions, question: str | None
     ask = progress.ask if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else ask_nobody
     async with Host() as host:
         resume = await _earlier_session(host, profile, options, progress.show)
-        open_session = functools.partial(host.open_session, profile, _current_folder(), progress.show, ask)
+        cwd = _current_folder()
+
+        async def open_session(resume: SessionRecord | None) -> Session:
+            session = await host.open_session(profile, cwd, progress.show, ask, resume=resume)
+            if options.skills:
+                session.preload(" ".join(options.skills).replace(",", " ").split())
+            return session
+
         if question is None:
             from hermes.tui.chat import Chat
 
@@ -83,6 +90,10 @@ async def _converse(profile: Profile, options: ChatOptions, question: str | None
 
 
 async def _answer_once(session: Session, question: str, options: ChatOptions, progress: Progress) -> int:
+    if question.startswith("/"):
+        from hermes.host.slash.table import skill_message
+
+        question = skill_message(session, question) or question
     try:
         result = await session.run(question)
         if options.json:

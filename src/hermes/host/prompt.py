@@ -1,7 +1,7 @@
 """The system prompt, from its parts. It is built when a session begins, and then left alone: see `Prefix`."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,6 +9,9 @@ from msgspec import Struct
 from hermes.agent import prompt as words
 from hermes.core.model import ModelInfo
 from hermes.core.profile import Profile
+from hermes.core.tool import Tool
+from hermes.skills.library import Library
+from hermes.skills.prompt import skills_guidance, skills_index
 from hermes.storage.files import read_text
 
 Notify = Callable[[str], None]
@@ -21,7 +24,7 @@ class Setting(Struct, frozen=True):
 
     profile: Profile
     model: ModelInfo
-    tools: Collection[str]
+    tools: Mapping[str, Tool]
     cwd: str
     platform: str
     personality: str = ""
@@ -34,9 +37,11 @@ def prompt_parts(setting: Setting, notify: Notify) -> dict[str, str]:
         "tool guidance": words.tool_guidance(setting.model.name) if tools else "",
         "memory guidance": words.memory_guidance(tools),
         "memories": _memories(profile, notify),
+        "skills guidance": skills_guidance(tools),
         "platform": words.platform_hint(setting.platform, profile.config.terminal.backend, setting.cwd)
         if tools
         else "",
+        "skills index": _skills_index(setting, notify) if "skill_view" in tools else "",
         "project context": _project_context(setting, notify) if setting.model.uses_tools else "",
         "Nous Portal": _nous_note(setting),
     }
@@ -76,6 +81,10 @@ def _memories(profile: Profile, notify: Notify) -> str:
     from hermes.memory.prompt import memories_for_prompt
 
     return memories_for_prompt(profile, notify)
+
+
+def _skills_index(setting: Setting, notify: Notify) -> str:
+    return skills_index(Library(setting.profile, setting.cwd, setting.platform, setting.tools), notify)
 
 
 def _project_context(setting: Setting, notify: Notify) -> str:

@@ -6,8 +6,8 @@ from typing import Any, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hermes.agent.loop import run_turn
-from hermes.agent.view import answer_of, view
+from hermes.agent.loop import Fit, run_turn
+from hermes.agent.view import NOTE, answer_of, view
 from hermes.core.budget import Budget
 from hermes.core.clock import local_now
 from hermes.core.context import Context, Inbox
@@ -15,7 +15,7 @@ from hermes.core.entries import Assistant, Entry, Note, Outcome, Prefix, TurnEnd
 from hermes.core.errors import HermesError
 from hermes.core.events import Notice
 from hermes.core.history import is_mid_turn
-from hermes.core.model import Model
+from hermes.core.model import Model, Request
 from hermes.core.profile import Profile
 from hermes.core.text import well_formed
 from hermes.core.tool import Json, Output, Tool
@@ -24,6 +24,8 @@ from hermes.host.prompt import Setting, ephemeral_part, prompt_parts
 from hermes.journal.journal import StoredJournal
 from hermes.profiles.account import root_lock
 from hermes.providers.models import Caller, Models
+from hermes.skills.library import Library, session_library
+from hermes.skills.prompt import nudge_if_due
 from hermes.storage.log import Level, log
 from hermes.tools.registry import Registry
 
@@ -53,6 +55,7 @@ class Session:
         """The front end in which it is open now."""
         self.personality: str | None = None
         """One that the user has chosen since it was opened."""
+        self._preloaded: dict[str, str] = {}
         self._cwd = cwd
         self._resources: dict[Any, Any] = {}
         self._has_run = False
@@ -78,10 +81,11 @@ class Session:
             opening = self._opening(text, offered)
             start = len(self.journal.entries) + len(opening)
             self._turn, self._has_run = ctx, True
+            self._resources[session_library] = Library(self.profile, self._cwd, self.platform, offered)
             try:
                 await ctx.record(*opening)
                 await run_turn(
-                    ctx, self.model, {name: guarded(tool) for name, tool in offered.items()}, self._fitter(offered)
+                    ctx, self.model, {name: guarded(tool) for name, tool in offered.items()}, self._before_step(offered)
                 )
             finally:
                 self._turn = None
@@ -97,6 +101,17 @@ class Session:
 
     def offered_tools(self) -> dict[str, Tool]:
         return self.registry.offered(self.profile) if self.model.info.uses_tools else {}
+
+    def skills(self) -> Library:
+        """Those that the user can ask for by name, whichever tools are offered."""
+        return Library(self.profile, self._cwd, self.platform)
+
+    def preload(self, names: Sequence[str]) -> None:
+        """Have these skills before the model in every turn, without its asking."""
+        from hermes.skills.reading import Reader, heading
+
+        library = self.skills()
+        self._preloaded |= {heading(each): Reader(library).as_message(each) for each in map(library.find, names)}
 
     def prompt_setting(self, tools: Mapping[str, Tool]) -> Setting:
         stored = self._stored_prefix()
@@ -163,10 +178,28 @@ class Session:
         """The entries that begin a turn."""
         stored, wanted = self._stored_prefix(), self._prefix(tools, written=False)
         entries: list[Entry] = [] if stored and replace(stored, system="") == wanted else [self._prefix(tools)]
-        entries += map(Note, self.inbox.take())
+        entries += map(Note, (*self._skills_not_in_view(), *self.inbox.take()))
         if text is not None:
             entries.append(User(well_formed(text), well_formed(self._setting())))
         return entries
+
+    def _skills_not_in_view(self) -> list[str]:
+        """At first, and again after a compression or an undo has taken them away."""
+        messages = view(self.journal.entries).messages if self._preloaded else ()
+        return [
+            well_formed(text)
+            for heading, text in self._preloaded.items()
+            if not any(isinstance(each, User) and each.text.startswith(NOTE + heading) for each in messages)
+        ]
+
+    def _before_step(self, tools: Mapping[str, Tool]) -> Fit:
+        fit = self._fitter(tools)
+
+        async def nudge_and_fit(ctx: Context, request: Request, refused: bool) -> bool:
+            await nudge_if_due(ctx)
+            return await fit(ctx, request, refused)
+
+        return nudge_and_fit if "skill_manage" in tools else fit
 
     def _stored_prefix(self) -> Prefix | None:
         return next((entry for entry in reversed(self.journal.entries) if isinstance(entry, Prefix)), None)

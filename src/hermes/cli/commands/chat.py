@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-m", "--model", metavar="NAME", help="the model, for this run")
     add("--provider", metavar="ID", help="the provider, for this run")
     add("-t", "--toolsets", metavar="A,B", help="offer only these toolsets, or `none`")
+    add("-s", "--skills", action="append", metavar="A,B", help="load these skills from the start")
     add("--max-turns", type=count, metavar="N", help="how many model requests a turn may make (default 90)")
     add("--yolo", action="store_true", help="run risky commands without asking; isolation still holds")
     parser.set_defaults(run=_run)

@@ -8,6 +8,8 @@ from hermes.core.discovery import discover
 from hermes.core.errors import HermesError, did_you_mean
 from hermes.host.session import Session
 from hermes.journal.sessions import SessionRecord
+from hermes.skills.library import folded
+from hermes.skills.reading import Reader
 
 
 class Leave(Struct, frozen=True):
@@ -52,12 +54,25 @@ def all_commands() -> list[SlashCommand]:
 
 def is_command(text: str) -> bool:
     """`/usr/bin is full` is a message."""
-    return bool(re.match(r"/[A-Za-z][\w-]*(\s|$)", text))
+    return bool(re.match(r"/\d*[A-Za-z][\w-]*(\s|$)", text))
 
 
 async def run_command(session: Session, text: str) -> Outcome:
     word, *argument = text.split(maxsplit=1)
     commands = {f"/{name}": command for command in all_commands() for name in command.names}
-    if word.lower() not in commands:
-        raise HermesError(f"There is no command {word}.{did_you_mean(word.lower(), commands)} See /help.")
-    return await commands[word.lower()].run(session, "".join(argument).strip())
+    if word.lower() in commands:
+        return await commands[word.lower()].run(session, "".join(argument).strip())
+    if message := skill_message(session, text):
+        return Send(message)
+    known = [*commands, *(f"/{skill.name}" for skill in session.skills().offered())]
+    raise HermesError(f"There is no command {word}.{did_you_mean(word.lower(), known)} See /help and /skills.")
+
+
+def skill_message(session: Session, text: str) -> str | None:
+    """What `/NAME [INSTRUCTION]` stands for, if there is such a skill."""
+    word, *instruction = text.split(maxsplit=1)
+    library = session.skills()
+    skill = next((each for each in library.everything() if folded(each.name) == folded(word[1:])), None)
+    if skill is None:
+        return None
+    return f"{''.join(instruction).strip() or word}\n\n{Reader(library).as_message(skill)}"
