@@ -35,7 +35,8 @@ def main() -> None:
         print(
             f"{label:16}{statistics.median(seconds) * 1e3:12.1f}{min(seconds) * 1e3:12.1f}{cold * 1e3:16.0f}{size:16}"
         )
-    added = statistics.median(times[2]) / statistics.median(times[1]) - 1
+    # Run by run, so that a busy spell of the machine weighs on both sides.
+    added = statistics.median(many / few for few, many in zip(times[1], times[2], strict=True)) - 1
     print(f"{SKILLS:,} skills add {added:.1%}; at most {ALLOWED:.0%} is allowed.")
     sys.exit(added > ALLOWED)
 

@@ -24,6 +24,7 @@ def test_a_skill_is_read_however_it_was_saved_and_a_bad_one_hides_no_other(herme
         "folded": lambda text: text.replace(": Brew café", ": >-\n  Brew\n  café"),
         "spaces": lambda text: "\n\n" + text.replace("\n", "  \n"),
         "capitals": lambda text: text.replace("name", "Name").replace("desc", "Desc"),
+        "fenced": lambda text: f"```markdown\n{text}```\n",
         "bare": lambda text: "# Brew café tea.\nSteep.",
     }
     for name, form in forms.items():

@@ -42,6 +42,7 @@ def described(skill: Skill, text: str, *, strict: bool = False) -> Skill:
 
 
 def _split(text: str) -> tuple[dict[str, Node], str]:
+    text = re.sub(r"\A\s*`{3,}\w*", lambda match: "\n" * match[0].count("\n"), text)  # As copied from a chat.
     top = re.search(_FENCE, text, re.MULTILINE)
     if not top or text[: top.start()].strip():
         return {}, text
