@@ -162,6 +162,8 @@ def test_the_step_limit_asks_for_a_summary_and_fails(hermes, model):
         ([], "no question"),
         (["-z", "a", "-q", "b"], "once"),
         (["--nonsense"], "--nonsense"),
+        (["-z", "explain", "backup"], "in quotes"),
+        (["chat", "hello"], "hermes chat -q"),
     ],
 )
 def test_bad_usage_exits_2(hermes, model, arguments, complaint):
@@ -231,3 +233,17 @@ def test_version(hermes):
     assert re.fullmatch(r"hermes \d+\.\d+\.\d+\n", hermes.run("--version").stdout)
     assert hermes.run("version").stdout == hermes.run("-V").stdout
     assert not hermes.root.exists()
+
+
+def test_resuming_with_another_model_or_in_another_folder_says_so(hermes, model, tmp_path):
+    hermes.run("-m", "private", "-z", "hi")
+    notices = hermes.run("-c", "-z", "more", cwd=tmp_path).stderr
+    assert "was with private (custom)" in notices and f"now works in {tmp_path}" in notices
+    assert hermes.run("-c", "-z", "more").stderr.count("\n") == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_an_answer_that_cannot_be_written_is_a_failure(hermes, model):
+    with open("/dev/full", "w") as full:
+        complaint = hermes.run("-z", "hi", stdout=full, code=1).stderr
+    assert "No space left" in complaint and "Exception" not in complaint

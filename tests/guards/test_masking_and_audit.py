@@ -14,6 +14,16 @@ def test_secrets_are_masked_alike_by_every_tool_and_source_code_is_not(hermes, a
     assert agent.call("search_files", pattern="profile-key")["matches"][0]["content"] == masked
 
 
+def test_a_key_is_masked_where_output_is_cut_and_in_the_saved_copy(hermes, agent, project):
+    key = "k9f8e7d6c5b4a3z2y1x0w9v8u7t6s5r4"
+    hermes.write(".env", f"ANYTHING={key}\n")
+    (project / "f").write_text(f"first\n{'.' * 1975}{key}\n" + f"{key}\n" * 3000)
+    shown = agent.call("read_file", path="f", limit=2)["content"] + agent.shell("cat f")["output"]
+    assert "line cut" in shown and "left out" in shown and key[:14] not in shown and key[-8:] not in shown
+    (saved,) = hermes.root.glob("cache/results/*/*")
+    assert saved.read_text().count("[secret:ANYTHING]") >= 2990
+
+
 def test_writing_a_mask_back_is_refused(hermes, agent, project):
     hermes.write(".env", f"ANYTHING='{KEY}'\n")
     (project / "f").write_text(original := f"key={KEY}\nport=1\n")
@@ -48,6 +58,7 @@ def test_the_audit_has_calls_approvals_and_denials_and_no_secret_is_kept_anywher
         "call",
     ]
     assert [each["by"] for each in hermes.json("audit", "--kind", "denial")] == ["approvals", "isolation"]
+    assert len(hermes.json("audit", "--kind", "denial", "--tool", "terminal")) == 1
     assert [each["failed"] for each in hermes.json("audit", "--tool", "terminal", "--kind", "result")] == [False, True]
     assert (
         len(hermes.json("audit", "CHMOD", "--since", "1h")) == 2 and hermes.json("audit", "--since", "2999-01-01") == []

@@ -80,6 +80,15 @@ def test_rollback_goes_turn_by_turn_and_spares_later_edits(agent, project, slash
     assert sorted(os.listdir(project)) == ["b", "c"] and "No turn" in slash("/rollback")
 
 
+def test_the_diff_names_its_turn_and_shows_no_secret(hermes, agent, project, slash):
+    hermes.write(".env", "MY_KEY=a-key-of-the-profile\n")
+    (project / ".env").write_text("K=a-key-of-the-profile\n")
+    agent.turn(call("terminal", command="echo K=2 > .env"), text="change the key")
+    agent.turn(call("terminal", command="touch ../elsewhere"), text="a later turn")
+    shown = slash("/rollback diff")
+    assert "“change the key”" in shown and "+K=[secret:MY_KEY]" in shown and "outside the working folder" in shown
+
+
 def test_a_turn_that_was_killed_can_be_rolled_back(hermes, model, project):
     (project / "f").write_text("old")
     model.will(call("terminal", command="echo new > f; sleep 300"))

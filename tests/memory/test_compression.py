@@ -200,6 +200,16 @@ def test_whatever_the_history_each_request_is_valid_and_within_the_window(histor
         assert not due and (len(latest) > 200 or any(each.text.startswith(latest) for each in request.messages))
 
 
+def test_results_that_the_model_has_not_seen_stay_whole_while_they_fit():
+    async def summariser(request, emit):
+        return Assistant("summary")
+
+    journal, fresh = Listed(), ToolResult("a", "tool", filler(1200))
+    journal.entries += [each for _ in range(10) for each in (User(filler(100)), Assistant("ok"), TurnEnd("done"))]
+    journal.entries += User("go"), Assistant(calls=(ToolCall("a", "tool"),)), fresh
+    assert fitted(journal, 8000, summariser).messages[-1] == fresh and isinstance(journal.entries[-2], Compaction)
+
+
 def test_what_the_user_says_during_a_compression_is_kept():
     async def summariser(request, emit):
         journal.entries.append(User("and one more thing"))

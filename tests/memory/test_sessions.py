@@ -119,6 +119,13 @@ def test_deleting_leaves_no_trace_in_the_database_its_index_or_its_files(hermes,
     assert not any(b"xylophon" in path.read_bytes() for path in hermes.root.glob("sessions.db*"))
 
 
+def test_an_unclear_name_deletes_nothing(hermes, model):
+    for name in ("", "hi"):
+        hermes.run("-z", "hi")
+        hermes.run("sessions", "delete", name, "-y", code=1)
+    assert len(hermes.json("sessions", "list")) == 2
+
+
 def test_branch_retry_title_and_resume_and_a_branch_outlives_its_pruned_origin(hermes, model):
     def enter(text, expected):
         chat.expect_exact("\x1b[?2004h")

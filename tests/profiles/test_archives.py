@@ -39,6 +39,7 @@ def test_an_export_carries_no_key_from_any_file_and_imports_again(hermes, model,
         "SOUL.md": f"Persona. {everything}".encode("utf-16"),
         "memories/MEMORY.md": f"Kept. {everything}",
         "skills/s/run.py": 'api_key = os.getenv("KEY_1")\ntoken = settings.token_v2\n',
+        "plugins/p/settings.json": f'{{"a":1,"clientSecret":"{KEYS["assigned"]}"}}',
         "plugins/p/settings.toml": f'api_key = "{KEYS["assigned"]}"\n',
     }
     left_out = {
@@ -114,6 +115,18 @@ def test_a_whole_root_comes_back_and_what_it_replaces_goes_to_the_bin(hermes, mo
     assert (hermes.profile_home("earlier") / "memories/MEMORY.md").read_text() == "as it became"
 
 
+@pytest.mark.parametrize("command", [["backup", "-o"], ["profile", "export", "-o"], ["sessions", "export"]])
+def test_an_output_file_replaces_only_an_earlier_one_of_its_kind(hermes, model, project, command):
+    hermes.run("-z", "hi")
+    for _ in range(2):
+        hermes.run(*command, "out")
+    (project / "notes").write_text("# My notes")
+    before = snapshot(hermes.root)["sessions.db"]
+    for precious in (project / "notes", hermes.root / "sessions.db"):
+        assert "is something else" in hermes.run(*command, precious, code=1).stderr
+    assert (project / "notes").read_text() == "# My notes" and snapshot(hermes.root)["sessions.db"] == before
+
+
 def test_a_profiles_backup_goes_back_to_it_or_to_the_one_named(hermes):
     hermes.write("SOUL.md", "saved", "work")
     hermes.run("-p", "work", "backup")
@@ -122,6 +135,7 @@ def test_a_profiles_backup_goes_back_to_it_or_to_the_one_named(hermes):
     hermes.run("import", archive)
     hermes.run("-p", "twin", "import", archive)
     assert snapshot(hermes.root) == {"profiles/work/SOUL.md": b"saved", "profiles/twin/SOUL.md": b"saved"}
+    assert sorted(os.listdir(hermes.home / ".local/bin")) == ["twin", "work"]
 
 
 @pytest.mark.parametrize("moves", range(6))

@@ -160,8 +160,8 @@ def test_set_changes_one_value_and_nothing_else(hermes, tmp_path):
         ("isolation.level", "OFF", "off"),
         ("secrets.inherit", "yes", True),
         ("terminal.timeout", "30", 30),
-        ("toolsets", '["a","b"]', ["a", "b"]),
-        ("toolsets", "a, b", ["a", "b"]),
+        ("terminal.env_passthrough", '["a","b"]', ["a", "b"]),
+        ("toolsets", "file, todo", ["file", "todo"]),
         ("model.extra_body.temperature", "0.5", 0.5),
         ("model.extra_body", "{seed: -5}", {"seed": -5}),
         ("model.base_url", "null", None),
@@ -190,6 +190,10 @@ def test_set_stores_the_schemas_type(hermes, key, typed, stored):
         ("isolation.level", "loose", "one of profile, strict, off"),
         ("timezone", "Mars/Olympus", "not a time zone"),
         ("zzz.yyy", "1", "--force"),
+        ("model.provider", "opnai", "Did you mean"),
+        ("model.base_url", "localhost:1", "not an address"),
+        ("toolsets", "termnal", "Did you mean 'terminal'"),
+        ("terminal.cwd", "/no/such/folder", "does not exist"),
     ],
 )
 def test_set_refuses_what_would_not_work(hermes, key, value, complaint):
@@ -242,7 +246,10 @@ def test_a_value_shared_through_an_anchor_is_not_changed_for_all():
         with_value("a: &both {x: 1}\nb: *both\n", ["b", "x"], 2)
 
 
-@pytest.mark.parametrize("key", ["FEISHU_APP_SECRET", "openai_api_key", "model.api_key", "platforms.telegram.token"])
+@pytest.mark.parametrize(
+    "key",
+    ["FEISHU_APP_SECRET", "openai_api_key", "model.api_key", "platforms.telegram.token", "model.extra_headers.X-Auth"],
+)
 def test_secrets_go_to_env_and_are_never_shown(hermes, key):
     secret = "s3cret #value-with-$igns"
     printed = [hermes.run("config", "set", key, input=secret + "\n")]
@@ -250,6 +257,7 @@ def test_secrets_go_to_env_and_are_never_shown(hermes, key):
     assert not [done for done in printed if "s3cret" in done.stdout + done.stderr]
     assert [path.name for path in hermes.root.glob("*") if path.is_file() and "s3cret" in path.read_text()] == [".env"]
     assert stat.S_IMODE((hermes.root / ".env").stat().st_mode) == 0o600 and secret in load().secrets.values()
+    hermes.run("config", "set", key, "", code=2)
     hermes.run("config", "unset", key)
     assert not load().secrets.own
 
@@ -270,6 +278,13 @@ def test_a_slip_is_named_and_a_key_of_the_original_is_only_listed(hermes, model)
     hermes.configure(model, agent={"disabled_toolset": ["terminal"]})
     assert "Did you mean 'agent.disabled_toolsets'" in hermes.run("-z", "hi").stderr
     assert "Did you mean 'agent.disabled_toolsets'" in hermes.run("config", "check", code=1).stdout
+
+
+def test_a_misspelt_toolset_is_named_and_one_of_the_originals_is_not(hermes, model):
+    hermes.configure(model, toolsets=["image_gen", "file"], agent={"disabled_toolsets": ["termnal"]})
+    for command, code in ((["-z", "hi"], 0), (["config", "check"], 1), (["doctor"], 1)):
+        done = hermes.run(*command, code=code)
+        assert "Did you mean 'terminal'" in done.stdout + done.stderr and "image_gen" not in done.stderr
 
 
 def test_a_key_can_come_from_a_command_which_runs_only_when_it_is_needed(hermes, model):

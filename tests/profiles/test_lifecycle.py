@@ -79,9 +79,12 @@ def test_a_clone_of_linked_files_is_a_thing_of_its_own(hermes, tmp_path):
     hermes.write("home/data", "the source's", "source")
     source = hermes.profile_home("source")
     (source / "config.yaml").symlink_to(tmp_path / "dotfile")
+    (source / "memories").mkdir()
+    (source / "memories/MEMORY.md").symlink_to(tmp_path / "dotfile")
     (source / "home/link").symlink_to(source / "home/data")
     hermes.run("profile", "create", "copy", "--clone-all", "--clone-from", "source")
     hermes.run("-p", "copy", "config", "set", "model.default", "own")
+    hermes.run("-p", "copy", "memory", "add", "of the copy alone")
     assert (tmp_path / "dotfile").read_text() == "model: shared\n"
     assert (hermes.profile_home("copy") / "home/link").resolve() == hermes.profile_home("copy") / "home/data"
 

@@ -7,12 +7,12 @@ pytestmark = [pytest.mark.real, pytest.mark.xdist_group("local models"), pytest.
 
 
 def test_a_small_window_carries_a_long_session_and_the_cache_is_used_between_compressions(hermes, agent, tmp_path):
-    with llama_server(tmp_path, context=2048) as server:
+    with llama_server(tmp_path, context=1536) as server:
         # The window is not configured: Hermes has to learn it from the server.
-        summariser = {"compression": {"max_tokens": 60}}
-        hermes.configure(server, toolsets=["none"], model={"extra_body": {"stop": ["."]}}, auxiliary=summariser)
-        for number in range(22):
-            report = " ".join(f"Crate {number}-{crate} holds {crate * 7} pears." for crate in range(12))
+        briefly = {"extra_body": {"stop": [".", ","]}}
+        hermes.configure(server, toolsets=["none"], model=briefly, auxiliary={"compression": briefly})
+        for number in range(18):
+            report = " ".join(f"Crate {number}-{crate} holds {crate * 7} pears." for crate in range(7))
             assert agent.turn(text=f"{report} Reply with the word OK.").outcome == "done"
     entries = agent.seen(Assistant | Compaction)
     compressions = [at for at, entry in enumerate(entries) if isinstance(entry, Compaction)]

@@ -59,6 +59,8 @@ def test_text_is_read_and_patched_in_its_own_encoding(agent, project, encoding):
 def test_bytes_that_are_not_text_survive_a_patch(agent, project):
     (project / "f").write_bytes(b"caf\xe9\nold\n")
     assert "warning" in agent.call("read_file", path="f")
+    assert "only ASCII" in agent.call("patch", path="f", old_string="old", new_string="né")["error"]
+    assert "only ASCII" in agent.call("patch", patch="*** Update File: f\n-old\n+né")["error"]
     assert agent.call("patch", path="f", old_string="old", new_string="new")["success"]
     assert (project / "f").read_bytes() == b"caf\xe9\nnew\n"
 

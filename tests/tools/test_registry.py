@@ -140,7 +140,8 @@ def test_a_large_result_is_saved_and_shown_by_its_ends(agent):
     assert 'line \\"25000\\"' in saved_file(agent.call("lines", count=50_000, nested=True)).read_text()
 
 
-def test_results_share_a_budget_for_the_turn(agent, model):
+def test_results_share_a_budget_for_the_turn(hermes, agent, model):
+    hermes.configure(model, model={"context_length": 500_000})
     agent.tools = (lines,)
     agent.turn(together(*(call("lines", count=3000) for _ in range(12))))
     sizes = [len(each["text"]) for each in model.results]

@@ -76,7 +76,7 @@ def _divide(
     chosen: dict[int, Step] = {}
     for at in dict.fromkeys([*reversed(task), *reversed(range(start, len(steps)))]):
         is_newest = at == len(steps) - 1
-        tokens = int(left * (1 if is_newest else 0.75)) if at in task else min(left, int(space.limit * 0.4))
+        tokens = int(left * (1 if is_newest else 0.75)) if at in task else min(left, space.limit)
         step = shrinker.within(steps[at], tokens) if is_newest or at in task[-1:] else steps[at]
         if at in task[-1:] and step is not steps[at]:
             ctx.emit(Notice("Your message is longer than the model's window, so the model sees only its two ends."))

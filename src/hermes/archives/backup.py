@@ -32,7 +32,11 @@ def back_up(account: Account, name: str | None, output: Path, progress: Callable
     """`name` is a profile, or None for all of them."""
     top = account.profile_home(name or DEFAULT)
     report = BackupReport()
-    with staging(account) as scratch, new_archive(output) as file, zipfile.ZipFile(file, "w") as archive:
+    with (
+        staging(account) as scratch,
+        new_archive(output, rb"(?s)PK.{28}hermes-backup") as file,
+        zipfile.ZipFile(file, "w") as archive,
+    ):
         archive.writestr(MANIFEST, json.dumps({"format": FORMAT, "profile": name}))
         for entry in _entries(account, name):
             if entry.name in _KEY_FILES and (entry.stat().st_size if entry.is_file() else any(entry.glob("*"))):

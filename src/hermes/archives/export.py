@@ -35,7 +35,11 @@ class ExportReport(Struct):
 
 def export_profile(account: Account, name: str, output: Path, *, with_sessions: bool) -> ExportReport:
     scrubber = Scrubber(read_profile(account, name, runs_commands=False))
-    with staging(account) as scratch, new_archive(output) as file, tarfile.open(fileobj=file, mode="w:gz") as archive:
+    with (
+        staging(account) as scratch,
+        new_archive(output, rb"\x1f\x8b") as file,
+        tarfile.open(fileobj=file, mode="w:gz") as archive,
+    ):
         packer = _Packer(archive, name, account.profile_home(name), scrubber)
         for entry in own_entries(account, name):
             shown = entry.name + "/" * entry.is_dir()

@@ -18,10 +18,12 @@ from hermes.profiles.yaml_tree import untyped
 from hermes.storage.files import read_text
 
 _KEY_FILE = (
-    r"(?i)\.env(\.(?!example$|sample$|template$).*)?|auth\.json|\.netrc|id_(rsa|ecdsa|ed25519)|.*\.(p12|pfx|key)"
+    r"(?i)\.env(\.(?!example$|sample$|template$).*)?|"
+    r"(auth|credentials)\.json|\.netrc|id_(rsa|ecdsa|ed25519)|.*\.(p12|pfx|key)"
 )
-_ASSIGNMENT = (
-    r"""(?m)^([ \t#]*(?:export )?["']?([\w.-]{1,80})["']?[ \t]*[:=][ \t]*["']?)([\w+/=.:-]{8,})(["']?,?[ \t]*\r?)$"""
+_ASSIGNMENTS = (
+    r"""(?m)^([ \t#]*(?:export )?([\w.-]{1,80})[ \t]*[:=][ \t]*)([\w+/=.:-]{8,})([ \t]*\r?)$""",
+    r"""((?<![\w.-])([\w.-]{1,80})["']?[ \t]*[:=][ \t]*["'])((?:Bearer )?[\w+/=.:~-]{8,})(["'])""",
 )
 
 
@@ -42,7 +44,10 @@ class Scrubber:
         self._known = with_escaped_forms(known)
 
     def text(self, text: str) -> str:
-        return re.sub(_ASSIGNMENT, _without_secret_value, redact(text, self._known, by_shape=True))
+        text = redact(text, self._known, by_shape=True)
+        for pattern in _ASSIGNMENTS:
+            text = re.sub(pattern, _without_secret_value, text)
+        return text
 
     def config(self, text: str) -> str:
         """Secret settings are removed, so that the importer is asked for a key and never sends a stand-in."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,10 +26,12 @@ def snapshot(source: Path, target: Path) -> None:
 
 
 @contextlib.contextmanager
-def new_archive(path: Path) -> Iterator[BinaryIO]:
-    """A private file that appears only once it is whole."""
+def new_archive(path: Path, earlier: bytes) -> Iterator[BinaryIO]:
+    """A private file that appears only once it is whole. It replaces only one that begins as `earlier` says."""
+    if os.path.lexists(path) and not (path.is_file() and re.match(earlier + rb"|\Z", _start_of(path))):
+        raise HermesError(f"{path} exists, and is something else. Choose another name, or remove it first.")
     if not path.parent.is_dir():
-        raise HermesError(f"The folder {path.parent} does not exist. Create it, or choose another with -o.")
+        raise HermesError(f"The folder {path.parent} does not exist. Create it, or choose another.")
     draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
@@ -38,3 +41,8 @@ def new_archive(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(1000)

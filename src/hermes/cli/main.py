@@ -69,7 +69,7 @@ def _report(error: Exception, verbose: bool) -> int:
     if isinstance(error, HermesError):
         show_error(str(error))
     elif isinstance(error, OSError) and error.strerror:
-        show_error(f"{error.strerror}: {error.filename or 'a file'}. Check the path, its owner and the free space.")
+        show_error(f"{error.strerror}: {error.filename or 'the output'}. Check the path, its owner and the free space.")
     else:
         show_error(f"Something unexpected went wrong: {error!r}. Run it again with --verbose, and report it.")
     return 2 if isinstance(error, UsageError) else 1

@@ -85,7 +85,15 @@ def build_parser(only: Collection[str] | None = None) -> Parser:
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     defaults = argparse.Namespace(profile=None, verbose=False, works_confined=False)
     wants_help = "-h" in argv or "--help" in argv
-    return build_parser(None if wants_help else argv).parse_args(_keep_text_whole(argv), defaults)
+    parser = build_parser(None if wants_help else argv)
+    options: argparse.Namespace
+    options, strays = parser.parse_known_args(_keep_text_whole(argv), defaults)
+    if strays:
+        is_question = options.command == "chat" and not strays[0].startswith("-")
+        parser.error(f"unrecognised: {' '.join(strays)}" + '. To ask, use: hermes chat -q "QUESTION"' * is_question)
+    if options.command not in (None, "chat") and (hasattr(options, "query") or hasattr(options, "oneshot")):
+        raise UsageError(f"The question ends before the word '{options.command}'. Put all of it in quotes.")
+    return options
 
 
 def _keep_text_whole(argv: Sequence[str]) -> list[str]:

@@ -83,7 +83,9 @@ def create(options: Options) -> None:
             f"Give it its own, or: hermes -p {name} config unset {bots[0]}"
         )
     if not options.no_alias:
-        _try_wrapper(account, name, name)
+        try_wrapper(account, name, name)
+    if "home/" not in copied:
+        show_answer("Its commands have a HOME of their own, so git, gh and ssh need their own name and logins there.")
     if "config.yaml" not in copied:
         show_answer(f"It has no model yet, and takes no keys from your shell. Next: hermes -p {name} setup")
     show_answer(
@@ -120,7 +122,7 @@ def rename(options: Options) -> None:
     if others := [each for each in aliases if each != old]:
         show_answer(f"These now start '{new}': {', '.join(others)}")
     if old in aliases:
-        _try_wrapper(account, new, new)
+        try_wrapper(account, new, new)
 
 
 def delete(options: Options) -> None:
@@ -165,7 +167,7 @@ def restore(options: Options) -> None:
     aliases = lifecycle.restore_profile(account, name, new_name)
     show_answer(f"Restored the profile '{new_name}'.")
     for each in aliases:
-        _try_wrapper(account, each, new_name)
+        try_wrapper(account, each, new_name)
 
 
 def alias(options: Options) -> None:
@@ -206,7 +208,7 @@ def import_(options: Options) -> None:
     account = current_account()
     name = import_profile(account, options.archive, options.name, show_notice)
     show_answer(f"Imported the profile '{name}' to {account.show(account.profile_home(name))}")
-    _try_wrapper(account, name, name)
+    try_wrapper(account, name, name)
     try:
         settings = untyped(read_profile(account, name, runs_commands=False).document) or {}
     except HermesError as error:
@@ -218,7 +220,7 @@ def import_(options: Options) -> None:
     show_answer(f"Next, give it a key: hermes -p {name} setup")
 
 
-def _try_wrapper(account: Account, command: str, name: str) -> None:
+def try_wrapper(account: Account, command: str, name: str) -> None:
     try:
         _add_wrapper(account, command, name)
     except wrappers.WrapperRefusedError as refusal:

@@ -19,7 +19,7 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
     return next(iter(difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff)), None)
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append to an error, or nothing when no choice is close."""
-    match = nearest(word, choices)
+    match = nearest(word, choices, cutoff)
     return f" Did you mean '{match}'?" if match else ""

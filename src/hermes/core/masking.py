@@ -6,6 +6,7 @@ from typing import Any
 
 _SECRET_NAME = (
     r"(?i)(^|[_.-])(api_?keys?|keys?|tokens?|secret|password|passwd|pass|pat|credentials?|authorization|cookie)(_\d+)?$"
+    r"|-auth$|(?-i:[a-z](Key|Token|Secret|Password))$"
 )
 _COUNT_NAME = r"(?i)_tokens$|(^|_)(public|cache|session|ssh)_key$"
 _HARMLESS_NAME = (
@@ -53,7 +54,7 @@ def secrets_in(data: Any, name: str = "") -> Iterable[str]:
             previous = "" if given else flag
     elif isinstance(data, str | int) and not isinstance(data, bool):
         text = str(data)
-        if not names_a_secret(name):
+        if not (names_a_secret(name) or re.fullmatch(r"Bearer \S+", text)):
             yield from logins_in(text)
         elif text and not re.search(r"\$\{\w+\}|^\$[A-Za-z_]\w*$", text):
             yield re.sub(r"(?i)^(bearer|basic|token) ", "", text)

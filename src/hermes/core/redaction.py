@@ -17,6 +17,8 @@ _KEY_SHAPES = (
     r"xai-[A-Za-z0-9]{30,}|gsk_[A-Za-z0-9]{30,}|tvly-[\w-]{20,}|[rs]k_live_[A-Za-z0-9]{20,}|\d{8,10}:AA[\w-]{33})|"
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w+/=:, \r\n\\|]|-(?!----)){40,20000}-----END [A-Z ]*PRIVATE KEY-----"
 )
+# Keys of one vendor begin alike, so it takes more of the start than of the end to tell one.
+_KNOWN_START, _KNOWN_END = 14, 8
 
 
 def known_secrets(profile: Profile) -> dict[str, str]:
@@ -29,7 +31,20 @@ def redact(text: str, known: Mapping[str, str], *, by_shape: bool = False) -> st
     for value in sorted(known, key=len, reverse=True):
         if value in text:
             text = text.replace(value, f"[secret:{known[value]}]")
+        if len(value) > _KNOWN_START and (value[:_KNOWN_START] in text or value[-_KNOWN_END:] in text):
+            text = _without_pieces(text, value, f"[secret:{known[value]}]")
     return re.sub(_KEY_SHAPES, "[secret:key]", text) if by_shape else text
+
+
+def _without_pieces(text: str, value: str, mask: str) -> str:
+    """What is left of a key where output was cut in the middle of it."""
+    if len(value) > 500 or not re.fullmatch(r"[\w+=:.-][\w+/=:.-]*", value) or "://" in value:
+        return text
+    starts = (value[:length] for length in range(len(value), _KNOWN_START - 1, -1))
+    ends = (value[-length:] for length in range(len(value), _KNOWN_END - 1, -1))
+    for piece in (*starts, *ends):
+        text = text.replace(piece, mask) if re.search(r"\d", piece) else text
+    return text
 
 
 def with_escaped_forms(known: Mapping[str, str]) -> dict[str, str]:
@@ -49,10 +64,14 @@ class Redactor:
         self._fetched = -1
 
     def __call__(self, text: str) -> str:
+        return redact(text, self.known, by_shape=self._profile.config.security.redact_secrets)
+
+    @property
+    def known(self) -> Mapping[str, str]:
         if self._fetched != self._profile.secrets.fetch_count:
             self._fetched = self._profile.secrets.fetch_count
             self._known = with_escaped_forms(known_secrets(self._profile))
-        return redact(text, self._known, by_shape=self._profile.config.security.redact_secrets)
+        return self._known
 
     async def close(self) -> None:
         self._known.clear()

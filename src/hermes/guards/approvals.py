@@ -24,22 +24,22 @@ class Approvals:
         self._allowed: set[str] = set()
         self._asking = asyncio.Lock()
 
-    async def require(self, ctx: Context, action: str, assessment: "Assessment") -> None:
+    async def require(self, ctx: Context, tool: str, action: str, assessment: "Assessment") -> None:
         """Return if the action may go ahead, and raise a ToolError that tells the model why if it may not."""
         settings = ctx.profile.config.approvals
         for pattern in settings.deny:
             if any(fnmatch.fnmatchcase(command, pattern) for command in (action, *assessment.commands)):
-                audit(ctx, "denial", by="approvals.deny", action=action, reason=pattern)
+                audit(ctx, "denial", by="approvals.deny", tool=tool, action=action, reason=pattern)
                 raise ToolError(f"Not run: approvals.deny forbids `{pattern}`. {_NO_WAY_ROUND}")
         if not assessment.risks:
             return
         async with self._asking:
             risks = [risk for risk, commands in assessment.risks.items() if not self._covers(ctx, risk, commands)]
             if risks and settings.mode != "off":
-                await self._ask(ctx, action, risks)
+                await self._ask(ctx, tool, action, risks)
             else:
                 answer = "approvals are off" if risks else "allowed earlier"
-                audit(ctx, "approval", action=action, risks=list(assessment.risks), answer=answer)
+                audit(ctx, "approval", tool=tool, action=action, risks=list(assessment.risks), answer=answer)
 
     async def close(self) -> None:
         self._allowed.clear()
@@ -49,15 +49,15 @@ class Approvals:
         by_pattern = all(any(fnmatch.fnmatchcase(command, each) for each in listed) for command in commands)
         return risk in self._allowed or risk in listed or by_pattern
 
-    async def _ask(self, ctx: Context, action: str, risks: list[str]) -> None:
+    async def _ask(self, ctx: Context, tool: str, action: str, risks: list[str]) -> None:
         said = await self._put_question(ctx, action, risks)
         named = {choice.lower(): choice for choice in CHOICES} | _SHORT_ANSWERS
         answer = named.get((said or "").strip().lower(), NO)
         if answer == NO:
             reason = self._why_not(ctx, said)
-            audit(ctx, "denial", by="approvals", action=action, risks=risks, reason=reason)
+            audit(ctx, "denial", by="approvals", tool=tool, action=action, risks=risks, reason=reason)
             raise ToolError(f"Not run: it needs approval ({'; '.join(risks)}), and {reason}. {_NO_WAY_ROUND}")
-        audit(ctx, "approval", action=action, risks=risks, answer=answer)
+        audit(ctx, "approval", tool=tool, action=action, risks=risks, answer=answer)
         if answer != ONCE:
             self._allowed.update(risks)
         if answer == ALWAYS:
@@ -67,9 +67,10 @@ class Approvals:
         # Characters that a screen would hide or obey are spelt out, so that what is approved is what is seen.
         visible = "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in action)
         shown = "\n".join(f"    {line}" for line in visible.split("\n"))
+        scope = "For this session and Always also allow other commands of this kind."
         try:
             async with asyncio.timeout(ctx.profile.config.approvals.timeout):
-                return await ctx.ask(Question(f"Allow {'; '.join(risks)}?\n{shown}", CHOICES))
+                return await ctx.ask(Question(f"Allow {'; '.join(risks)}?\n{shown}\n{scope}", CHOICES))
         except TimeoutError:
             return None
 

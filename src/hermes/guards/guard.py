@@ -53,7 +53,7 @@ async def _approve_and_checkpoint(
     assessment = _assess(ctx, tool, folder, writes, script)
     if arguments.get("unconfined"):  # The tool puts that very command to the user, whatever it is.
         assessment.risks.clear()
-    await ctx.use(Approvals).require(ctx, script or f"{tool.name} {' '.join(writes)}", assessment)
+    await ctx.use(Approvals).require(ctx, tool.name, script or f"{tool.name} {' '.join(writes)}", assessment)
     if ctx.profile.config.checkpoints.enabled and (writes or not assessment.only_reads):
         from hermes.guards.checkpoints.keeping import Checkpoints
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import shutil
 import sqlite3
 import stat
@@ -15,6 +16,7 @@ from hermes.core import limits
 from hermes.core.clock import time_zone
 from hermes.core.errors import HermesError
 from hermes.core.profile import Account, Profile
+from hermes.host.sense import misspelt_toolset, starting_folder
 from hermes.journal.schema import MIGRATIONS
 from hermes.profiles import review, wrappers
 from hermes.profiles.account import profile_exists, sticky_profile
@@ -58,7 +60,8 @@ def _reporting(checkup: Checkup) -> Iterator[None]:
     try:
         yield
     except HermesError as error:
-        if Problem(str(error)) not in checkup.problems:
+        variable = re.search(r"refers to the variable \w+", str(error))
+        if not any((variable[0] if variable else str(error)) in problem.text for problem in checkup.problems):
             checkup.problems.append(Problem(str(error)))
 
 
@@ -90,8 +93,12 @@ def _keys(profile: Profile, checkup: Checkup) -> None:
 
 def _tools(profile: Profile, checkup: Checkup) -> None:
     config = profile.config
-    if unknown := Registry(built_in_tools(), checkup.advice.append).explain_unknown(config.toolsets):
+    registry = Registry(built_in_tools(), checkup.advice.append)
+    if slip := misspelt_toolset(profile, registry):
+        checkup.problems.append(Problem(slip))
+    elif unknown := registry.explain_unknown(config.toolsets):
         checkup.advice.append(f"toolsets: {unknown}")
+    starting_folder(profile, os.getcwd(), config.terminal.cwd)
     if config.terminal.backend == "local" and not shutil.which("bash", path=f"{profile.setting('PATH')}:{os.defpath}"):
         raise HermesError("Commands need bash, which is not on PATH. Install it.")
 

@@ -1,12 +1,12 @@
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from hermes.core.errors import HermesError
+from hermes.core.entries import Prefix
 from hermes.core.events import Ask, Emit, Notice, ask_nobody
 from hermes.core.profile import Profile
 from hermes.core.tool import Tool
+from hermes.host.sense import misspelt_toolset, starting_folder
 from hermes.host.session import Session
 from hermes.journal.journal import StoredJournal
 from hermes.journal.sessions import SessionRecord, new_session
@@ -45,13 +45,17 @@ class Host:
         extra_tools: tuple[Tool, ...] = (),
     ) -> Session:
         """A new session, or an earlier one. Nothing is stored before its first turn."""
-        cwd = _starting_folder(profile, cwd)
+        cwd = starting_folder(profile, cwd, profile.config.terminal.cwd)
         registry = Registry((*built_in_tools(), *extra_tools), lambda text: emit(Notice(text)))
         record = resume or new_session(source, cwd)
         caller = Caller(profile, record.id, self.store(profile, emit), emit, ask)
         journal = StoredJournal(caller.store, record)
         session = Session(caller, journal, cwd, registry, self.models, await self.models.open(caller))
         session.platform = source
+        if slip := misspelt_toolset(profile, registry):
+            emit(Notice(slip))
+        if resume:
+            await _say_what_has_changed(session, resume, cwd, emit)
         return session
 
     async def __aenter__(self) -> Self:
@@ -64,15 +68,11 @@ class Host:
         self._database_thread.shutdown()
 
 
-def _starting_folder(profile: Profile, cwd: str) -> str:
-    setting = profile.config.terminal.cwd
-    if profile.config.terminal.backend not in ("local", "static"):
-        return setting  # A folder on another machine.
-    if setting == "~" or setting.startswith("~/"):
-        setting = f"{profile.account.home}{setting[1:]}"
-    folder = os.path.normpath(os.path.join(cwd, "." if setting in ("auto", "cwd") else setting))
-    if not os.path.isdir(folder):
-        raise HermesError(
-            f"The working folder {folder} does not exist. Check terminal.cwd in {profile.show('config.yaml')}."
-        )
-    return folder
+async def _say_what_has_changed(session: Session, record: SessionRecord, cwd: str, emit: Emit) -> None:
+    await session.journal.refresh()
+    entries, now = session.journal.entries, session.model.info.label
+    before = next((entry.model for entry in reversed(entries) if isinstance(entry, Prefix)), now)
+    if before != now:
+        emit(Notice(f"This session was with {before}. It goes on with {now}, which is sent its history."))
+    if record.cwd != cwd:
+        emit(Notice(f"This session began in {record.cwd}, and has that project's notes. It now works in {cwd}."))

@@ -35,19 +35,26 @@ def latest_session(connection: sqlite3.Connection, source: str) -> SessionRecord
     return SessionRecord(*row)
 
 
-def find_session(connection: sqlite3.Connection, name: str) -> SessionRecord:
-    """The session with this id, else the newest with this title, else the only one whose id starts so."""
+def find_session(connection: sqlite3.Connection, name: str, *, surely: bool = False) -> SessionRecord:
+    """The session with this id, else the newest with this title, else the only one whose id starts so.
+
+    With `surely`, a title that several have names none of them.
+    """
+    if not name.strip():
+        raise HermesError("The session's id is empty. `hermes sessions list` shows the ids.")
     select = "SELECT id, source, title, cwd FROM sessions"
     if row := connection.execute(f"{select} WHERE id = ?", (name,)).fetchone():
         return SessionRecord(*row)
     sessions = [SessionRecord(*row) for row in connection.execute(f"{select} {_NEWEST_FIRST}")]
-    for session in sessions:
-        if session.title.casefold() == name.casefold():
-            return session
+    titled = [session for session in sessions if session.title.casefold() == name.casefold()]
+    if surely and len(titled) > 1:
+        raise HermesError(f"{len(titled)} sessions have the title '{name}'. Give the id of the one you mean.")
+    if titled:
+        return titled[0]
     started = [session for session in sessions if session.id.startswith(name)]
     if len(started) == 1:
         return started[0]
     if started:
         raise HermesError(f"{len(started)} sessions start with '{name}', such as {started[0].id}. Give more of it.")
     hint = did_you_mean(name, (each for session in sessions[:500] for each in (session.id, session.title)))
-    raise HermesError(f"No session has the id or title '{name}'.{hint} -c alone continues the latest one.")
+    raise HermesError(f"No session has the id or title '{name}'.{hint} See `hermes sessions list`.")

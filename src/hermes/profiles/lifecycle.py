@@ -11,7 +11,7 @@ from hermes.core.errors import HermesError, did_you_mean
 from hermes.core.profile import DEFAULT, Account
 from hermes.profiles import bin as recycling
 from hermes.profiles.account import NAME_PATTERN, make_root, profile_lock, root_lock, sticky_profile
-from hermes.profiles.layout import LABEL
+from hermes.profiles.layout import LABEL, MEMORIES
 from hermes.profiles.settings import with_value
 from hermes.profiles.wrappers import wrappers_of, write_wrapper
 from hermes.storage.files import make_folder, read_text, replace_file
@@ -72,7 +72,7 @@ def copy_entries(account: Account, source: str, names: Sequence[str], folder: Pa
     with profile_lock(account, source):
         present = [name for name in names if (home / name).is_file() or any((home / name).glob("*"))]
         for name in present:
-            copy_tree(home / name, folder / name)
+            copy_tree(home / name, folder / name, keeps_links=name not in MEMORIES)  # Two agents would write to one.
     return [name + "/" * (home / name).is_dir() for name in present]
 
 

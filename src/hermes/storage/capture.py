@@ -14,8 +14,7 @@ _NOTE_SIZE = 300
 class Capture:
     def __init__(self, ctx: Context) -> None:
         self.size = 0
-        self._profile_home = ctx.profile.home
-        self._folder = ctx.saved_results
+        self._ctx = ctx
         self._kept = ctx.profile.config.tool_output.max_bytes
         self._head = bytearray()
         self._tail = bytearray()
@@ -72,9 +71,9 @@ class Capture:
     def _start_saving(self) -> None:
         if self._path:
             return
-        self._path = self._folder / f"{os.urandom(4).hex()}.txt"
+        self._path = self._ctx.saved_results / f"{os.urandom(4).hex()}.txt"
         try:
-            make_folder(self._folder, self._profile_home)
+            make_folder(self._path.parent, self._ctx.profile.home)
             self._file = open(self._path, "xb", buffering=0, opener=private)  # noqa: SIM115 (see `close`)
         except OSError as error:
             self._trouble = str(error.strerror)
@@ -83,10 +82,20 @@ class Capture:
     def _save(self, data: bytes) -> None:
         if self._file and self._saved < limits.SAVED_OUTPUT_BYTES:
             try:
-                self._saved += self._file.write(data[: limits.SAVED_OUTPUT_BYTES - self._saved])
+                data = data[: limits.SAVED_OUTPUT_BYTES - self._saved]
+                masked = self._masked(data)
+                self._saved += len(data) - (len(masked) - self._file.write(masked))
             except OSError as error:
                 self._trouble = str(error.strerror)
                 self._stop_saving()
+
+    def _masked(self, data: bytes) -> bytes:
+        """A key that two reads divide is missed here, and masked when the file is read."""
+        from hermes.core.redaction import Redactor
+
+        for value, name in sorted(self._ctx.use(Redactor).known.items(), key=lambda each: -len(each[0])):
+            data = data.replace(value.encode(errors="replace"), f"[secret:{name}]".encode())
+        return data
 
 
 def _boundary(data: bytearray, index: int) -> int:

@@ -19,15 +19,18 @@ def walk(path: Path, *, follow: bool = False) -> Iterator[tuple[Path, os.stat_re
         yield from walk(child)
 
 
-def copy_tree(source: Path, target: Path) -> None:
-    """Files, folders and links. If `source` itself is a link, the copy is a thing of its own."""
+def copy_tree(source: Path, target: Path, *, keeps_links: bool = True) -> None:
+    """Files, folders and links. If `source` itself is a link, the copy is a thing of its own.
+
+    Without `keeps_links`, so is the copy of every linked file in it.
+    """
     for path, status in walk(source, follow=True):
         copy = target / path.relative_to(source)
         if stat.S_ISDIR(status.st_mode):
             copy.mkdir(mode=0o700, exist_ok=True)
-        elif stat.S_ISLNK(status.st_mode):
+        elif stat.S_ISLNK(status.st_mode) and (keeps_links or not path.is_file()):
             copy.symlink_to(_link_for_copy(path, source))
-        elif stat.S_ISREG(status.st_mode):
+        elif path.is_file():
             shutil.copy2(path, copy)
 
 

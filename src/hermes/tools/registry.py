@@ -30,7 +30,7 @@ class Registry:
         known = sorted({tool.toolset for tool in self.tools.values()})
         for name in toolsets:
             if name.lower() not in (*known, *_EVERYTHING, _NOTHING):
-                return f"There is no toolset '{name}'.{did_you_mean(name, known)} Known: {', '.join(known)}."
+                return f"There is no toolset '{name}'.{did_you_mean(name, known, 0.75)} Known: {', '.join(known)}."
         return None
 
     def offered(self, profile: Profile) -> dict[str, Tool]:

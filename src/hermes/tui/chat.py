@@ -37,7 +37,6 @@ class Chat:
                 model = session.model.info.label
                 show_notice(f"Hermes {__version__} · profile {self._profile_title()} · {model} · /help for commands")
                 if resume:
-                    await session.journal.refresh()
                     show_notice(f"Continuing: {resume.title}")
                 leave = await self._converse(session)
                 if session.journal.is_stored:
@@ -58,6 +57,8 @@ class Chat:
                 return Leave(for_good=True)
             if text == "":
                 continue
+            if text in ("exit", "quit"):
+                return Leave(for_good=True)
             outcome = await self._interruptibly(self._respond(session, text))
             if isinstance(outcome, Leave):
                 return outcome

@@ -11,6 +11,7 @@ from hermes.core.errors import HermesError, UsageError
 from hermes.core.masking import is_secret_variable, mask_settings, masked, names_a_secret
 from hermes.core.redaction import known_secrets
 from hermes.core.text import decode_text, well_formed
+from hermes.host.sense import check_value, misspelt_toolset
 from hermes.profiles import review
 from hermes.profiles.account import make_root
 from hermes.profiles.assign import changes_for, checked_key, variable_for, variable_named
@@ -18,6 +19,7 @@ from hermes.profiles.config_keys import judge_key
 from hermes.profiles.load import Loaded, read_profile
 from hermes.profiles.settings import change_settings
 from hermes.profiles.yaml_tree import untyped
+from hermes.tools.registry import Registry, built_in_tools
 from hermes.tui.output import show_answer, show_notice
 
 
@@ -30,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     setter = verbs.add(set_)
     setter.add_argument("key", metavar="KEY", help="a dotted key, or an UPPER_CASE variable for .env")
     setter.add_argument("value", metavar="VALUE", nargs="?", help="left out, it is asked for or read from stdin")
-    setter.add_argument("--force", action="store_true", help="write a key that Hermes does not know")
+    setter.add_argument("--force", action="store_true", help="write a key or name that Hermes does not know")
     verbs.add(unset).add_argument("key", metavar="KEY")
     verbs.add(edit)
     verbs.add(check, "migrate", json=True)
@@ -81,7 +83,11 @@ def set_(options: Options) -> None:
     variable = variable_named(options.key)
     verdict = None if variable else checked_key(options.key, force=options.force)
     text = well_formed(_read_value(options.key) if options.value in (None, "-") else options.value)
+    if not text.strip() and (variable or names_a_secret(options.key)):  # As an unset $KEY in a script gives.
+        raise UsageError(f"The value is empty. To remove {options.key}, use `hermes config unset {options.key}`.")
     changes = changes_for(verdict, text) if verdict else {str(variable): text.strip()}
+    if verdict and verdict.kind == "ours" and not options.force:
+        _check_sense(options, changes)
     change_settings(account, name, changes)
     for key, value in changes.items():
         is_variable = variable_named(key) == key
@@ -90,6 +96,15 @@ def set_(options: Options) -> None:
         show_answer(f"Set {key} = {'null' if value is None else shown} in {place}")
     if verdict and verdict.kind != "ours":
         show_notice(f"{verdict.path} is kept, but has no effect here.")
+
+
+def _check_sense(options: Options, changes: dict[str, Any]) -> None:
+    try:
+        profile = settings_of(options).profile
+    except HermesError:  # This change may be what mends it.
+        return
+    for key, value in changes.items():
+        check_value(profile, key, value)
 
 
 def unset(options: Options) -> None:
@@ -118,6 +133,7 @@ def check(options: Options) -> int:
     """find misspelt keys and unset variables, and list the keys that have no effect"""
     loaded = settings_of(options)
     problems, unused = review.misspelt_keys(loaded) + review.unset_references(loaded), review.unused_keys(loaded)
+    problems += filter(None, [misspelt_toolset(loaded.profile, Registry(built_in_tools(), show_notice))])
     if options.json:
         print_json({"problems": problems, "unsupported": unused["original"], "unknown": unused["unknown"]})
     else:

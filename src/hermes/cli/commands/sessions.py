@@ -29,6 +29,7 @@ from hermes.profiles.account import make_root
 from hermes.tui.output import show_answer, show_notice
 
 T = TypeVar("T")
+_AN_EXPORT = rb'\{"id":"|# .*\n\nSession '
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -124,7 +125,7 @@ def export(options: Options) -> None:
         target = (
             contextlib.nullcontext(sys.stdout.buffer)
             if options.file == "-"
-            else new_archive(Path(options.file).absolute())
+            else new_archive(Path(options.file).absolute(), _AN_EXPORT)
         )
         with target as file:
             for record in records:
@@ -141,7 +142,7 @@ def export(options: Options) -> None:
 
 def delete(options: Options) -> None:
     """delete a session for good"""
-    record = _query(options, lambda db: find_session(db, options.session))
+    record = _query(options, lambda db: find_session(db, options.session, surely=True))
     confirm(options, f"Delete the session {record.id} ({record.title}) for good?")
     _erase(options, [record.id])
 
@@ -170,7 +171,9 @@ def _erase(options: Options, sessions: list[str]) -> None:
     from hermes.host.erasing import erase_sessions
 
     _with_store(options, lambda profile, store: erase_sessions(profile, store, sessions))
-    show_answer(f"Deleted {len(sessions)} session(s).")
+    show_answer(f"Deleted {sessions[0] if len(sessions) == 1 else f'{len(sessions)} sessions'}.")
+    if sessions and (audit := (profile := settings_of(options).profile).home / "audit").exists():
+        show_notice(f"The audit log keeps its record of their tool calls, in {profile.account.show(audit)}.")
 
 
 def _with_store(options: Options, work: Callable[[Profile, Store], Awaitable[T]]) -> T:

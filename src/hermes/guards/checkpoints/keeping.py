@@ -9,9 +9,11 @@ from typing import TypeVar
 
 from hermes.backends.shell import Shell
 from hermes.core.context import Context
+from hermes.core.entries import User
 from hermes.core.errors import HermesError
 from hermes.core.events import Notice
 from hermes.core.limits import MB
+from hermes.core.text import one_line
 from hermes.guards.checkpoints.store import ABSENT, MIGRATIONS, UNKEPT, Change, Shelf, State
 from hermes.guards.checkpoints.survey import Survey, version_of
 from hermes.journal.store import Store
@@ -118,7 +120,7 @@ class Checkpoints:
 
     def _note(self, shelf: Shelf, files: list[str], folders: list[str], remote: dict[str, bytes | str]) -> bool:
         survey = self._survey(shelf)
-        turn = self._turn or shelf.open_turn(self._ctx.session)
+        turn = self._turn or shelf.open_turn(self._ctx.session, self._request())
         earlier = shelf.states(turn) if self._turn else {}
         states = {path: _shelved(shelf, remote[path]) if remote else survey.state(path, urgent=True) for path in files}
         for top in folders:
@@ -140,6 +142,10 @@ class Checkpoints:
             shelf.prune(self._ctx.profile.config.checkpoints)
 
         await self.run(close)
+
+    def _request(self) -> str:
+        said = (entry.text for entry in reversed(self._ctx.journal.entries) if isinstance(entry, User))
+        return one_line(next(said, ""), 60)
 
     def _survey(self, shelf: Shelf) -> Survey:
         profile = self._ctx.profile

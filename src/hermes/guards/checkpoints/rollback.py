@@ -9,10 +9,12 @@ from hermes.backends.shell import Shell
 from hermes.core.context import Context
 from hermes.core.errors import HermesError
 from hermes.core.events import Question
+from hermes.core.redaction import Redactor
 from hermes.core.text import well_formed
 from hermes.guards.checkpoints.keeping import Checkpoints
 from hermes.guards.checkpoints.store import ABSENT, UNKEPT, Change
 
+_SCOPE = "What commands did outside the working folder is in no checkpoint."
 _DIFF_LINES = 200
 _DIFFED_FILES = 50
 _DIFFED_BYTES = 300_000
@@ -23,10 +25,12 @@ async def roll_back(ctx: Context, *, only_show: bool) -> tuple[str, list[str]]:
     checkpoints = ctx.use(Checkpoints)
     turn = await checkpoints.settle()
     if turn is None:
-        return "No turn of this session has a change left to take back.", []
+        return f"No turn of this session has a change left to take back. {_SCOPE}", []
     prefix = ctx.use(Shell).backend.cwd.rstrip("/") + "/"
     plan, skipped = await _plan(checkpoints, turn, prefix)
-    diff = await _diff(checkpoints, plan, prefix)
+    request = await checkpoints.run(lambda shelf: shelf.request_of(turn))
+    heading = f"The latest checkpoint is of the turn “{request}”. {_SCOPE}"
+    diff = ctx.use(Redactor)(f"{heading}\n{await _diff(checkpoints, plan, prefix)}")
     if only_show:
         return "\n".join([diff, *skipped]), []
     if plan:

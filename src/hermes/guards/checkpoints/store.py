@@ -19,7 +19,12 @@ MIGRATIONS: tuple[Migration, ...] = (
         "CREATE TABLE contents (version TEXT PRIMARY KEY, size INTEGER NOT NULL, data BLOB NOT NULL)",
         # What a file held when it last had this size, time and inode, so that it need not be read again.
         "CREATE TABLE seen (path BLOB PRIMARY KEY, signature TEXT NOT NULL, version TEXT NOT NULL) WITHOUT ROWID",
-        "CREATE TABLE turns (id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, is_open INTEGER NOT NULL)",
+        """CREATE TABLE turns (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            session TEXT NOT NULL,
+            request TEXT NOT NULL,
+            is_open INTEGER NOT NULL
+        )""",
         # A folder is among them if it was listed in full, so that whatever else is in it later is new.
         """CREATE TABLE files (
             turn INTEGER NOT NULL REFERENCES turns (id) ON DELETE CASCADE,
@@ -73,8 +78,11 @@ class Shelf:
     def note_version(self, path: str, signature: str, version: str) -> None:
         self.connection.execute("INSERT OR REPLACE INTO seen VALUES (?, ?, ?)", (_key(path), signature, version))
 
-    def open_turn(self, session: str) -> int:
-        return self.connection.execute("INSERT INTO turns VALUES (NULL, ?, 1)", (session,)).lastrowid or 0
+    def open_turn(self, session: str, request: str) -> int:
+        return self.connection.execute("INSERT INTO turns VALUES (NULL, ?, ?, 1)", (session, request)).lastrowid or 0
+
+    def request_of(self, turn: int) -> str:
+        return str(self.connection.execute("SELECT request FROM turns WHERE id = ?", (turn,)).fetchone()[0])
 
     def add_states(self, turn: int, states: Iterable[tuple[str, State]]) -> None:
         """The first state noted for a path stands: it is the one from before the turn."""

@@ -1,6 +1,7 @@
 """A text file that is edited and written back with every untouched byte as it was."""
 
 import contextlib
+import re
 
 from msgspec import Struct
 
@@ -18,6 +19,8 @@ class Document(Struct, frozen=True):
     mark: bytes = b""
 
     def encode(self, text: str) -> bytes:
+        if re.search("[\udc80-\udcff]", self.text) and not all(each.isascii() for each in set(text) - set(self.text)):
+            raise ToolError("The file is not UTF-8, so only ASCII can be added to it. Convert it first, with iconv.")
         return self.mark + text.encode(self.encoding, _error_handling(self.encoding))
 
 

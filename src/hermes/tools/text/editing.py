@@ -59,6 +59,7 @@ async def _plan(shell: Shell, change: v4a.Change, planned: dict[str, Document | 
         return "", None
     before = planned.get(path) or await load_document(shell.backend, path)
     after = planned[path] = Document(v4a.apply_hunks(before.text, change.hunks), before.encoding, before.mark)
+    before.encode(after.text)  # Refuses what the file's encoding cannot hold.
     if change.move_to and (target := shell.resolve(change.move_to)) != path:
         await _require_absent(shell, target, planned)
         planned[path], planned[target] = None, after

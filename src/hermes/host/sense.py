@@ -1,0 +1,45 @@
+"""Settings that have the right type and still make no sense."""
+
+import os
+import re
+
+from hermes.core.errors import HermesError
+from hermes.core.profile import Profile
+from hermes.tools.registry import Registry, built_in_tools
+
+
+def check_value(profile: Profile, path: str, value: object) -> None:
+    """Before it is written."""
+    if not value or "${" in str(value):
+        return
+    if path.endswith(".base_url") and not re.fullmatch(r"https?://[^\s/:]\S*", str(value)):
+        raise HermesError(f"'{value}' is not an address. Write it like http://localhost:8080/v1.")
+    if path.endswith(".provider") and not re.fullmatch(r"(?i)auto|main|embedded|custom:.+", str(value)):
+        from hermes.providers.provider import require_provider
+
+        require_provider(profile, str(value))
+    if path.endswith("toolsets") and isinstance(value, list | tuple):
+        registry = Registry(built_in_tools(), lambda _: None)
+        if problem := registry.explain_unknown(value):
+            raise HermesError(problem)
+    if path == "terminal.cwd":
+        starting_folder(profile, os.getcwd(), str(value))
+
+
+def misspelt_toolset(profile: Profile, registry: Registry) -> str | None:
+    """Only a near miss counts: the original has toolsets that we lack, and those are no cause for nagging."""
+    config = profile.config
+    problems = (registry.explain_unknown([name]) for name in (*config.toolsets, *config.agent.disabled_toolsets))
+    slip = next((each for each in problems if each and "Did you mean" in each), None)
+    return slip and f"{profile.show('config.yaml')}: {slip}"
+
+
+def starting_folder(profile: Profile, cwd: str, setting: str) -> str:
+    if profile.config.terminal.backend not in ("local", "static"):
+        return setting  # A folder on another machine.
+    if setting == "~" or setting.startswith("~/"):
+        setting = f"{profile.account.home}{setting[1:]}"
+    folder = os.path.normpath(os.path.join(cwd, "." if setting in ("auto", "cwd") else setting))
+    if not os.path.isdir(folder):
+        raise HermesError(f"The working folder {folder} does not exist. Create it, or change terminal.cwd.")
+    return folder
