@@ -83,11 +83,10 @@ def build_parser(only: Collection[str] | None = None) -> Parser:
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    defaults = argparse.Namespace(profile=None, verbose=False, works_confined=False)
+    options = argparse.Namespace(profile=None, verbose=False, works_confined=False)
     wants_help = "-h" in argv or "--help" in argv
     parser = build_parser(None if wants_help else argv)
-    options: argparse.Namespace
-    options, strays = parser.parse_known_args(_keep_text_whole(argv), defaults)
+    strays = parser.parse_known_args(_keep_text_whole(argv), options)[1]
     if strays:
         is_question = options.command == "chat" and not strays[0].startswith("-")
         parser.error(f"unrecognised: {' '.join(strays)}" + '. To ask, use: hermes chat -q "QUESTION"' * is_question)

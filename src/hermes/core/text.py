@@ -31,10 +31,10 @@ def decode_text(data: bytes) -> str:
     """Text that a person saved, whatever their editor, with plain newlines."""
     encoding, mark = sniff_encoding(data)
     data = data[len(mark) :]
-    if encoding == "utf-8":
+    try:
+        text = data.decode(encoding, "strict" if encoding == "utf-8" else "replace")
+    except UnicodeDecodeError:  # Perhaps only one line was added by another editor.
         text = "".join(_decode_line(line) for line in data.splitlines(keepends=True))
-    else:
-        text = data.decode(encoding, "replace")
     # Files joined with `cat` have marks in the middle.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff")
 
