@@ -204,6 +204,14 @@ BLOCK = '<tool_call>\n{"name": "run", "arguments": {"x": "</tool_call>"}}\n</too
         (f"Write `{BLOCK}` to call.", None, 0),
         (BLOCK.replace("run", "not_offered"), None, 0),
         ("<tool_call> is a tag", None, 0),
+        *((f"Like so:\n\n{mark}{BLOCK}\n", None, 0) for mark in ("    ", "\t", "> ", ">> It said ", "- > ")),
+        (f"> Quoted.\n\n{BLOCK}    {BLOCK}", "> Quoted.\n\n    ", 2),
+        (f"A stray ` here. {BLOCK}", "A stray ` here. ", 1),
+        (f"A stray ` here. {BLOCK}\nAnd `code`.", "A stray ` here. \nAnd `code`.", 1),
+        (f"The `<tool_call>` tag: {BLOCK}", "The `<tool_call>` tag: ", 1),
+        (f"Write ``{BLOCK}`` to call.", None, 0),
+        (f"A stray ` and `{BLOCK}`", None, 0),
+        (f"Write `{BLOCK.removesuffix('</tool_call>')}` to call.", None, 0),
     ],
 )
 @given(data=st.data())

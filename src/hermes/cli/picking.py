@@ -12,10 +12,11 @@ from hermes.core.errors import HermesError, UsageError
 from hermes.core.profile import Profile, Secrets
 from hermes.providers.choice import renamed, using
 from hermes.providers.endpoint import Endpoint, address_of, locate, resolve_endpoint
-from hermes.providers.keys import NO_KEY, keys_in, place_for
+from hermes.providers.key_users import is_used
+from hermes.providers.keys import NO_KEY, keys_in, place_for, variable_for
 from hermes.providers.provider import EMBEDDED, Provider, all_providers, provider_of, require_provider, wants_embedded
-from hermes.providers.saving import variable_for
 from hermes.providers.trial import offered_models
+from hermes.providers.trouble import TroubleError
 from hermes.providers.vendors import CUSTOM
 from hermes.tui.output import show_error, show_notice
 
@@ -96,9 +97,15 @@ class Picker:
         if key := entered_key(self._wish.api_key or self._ask_for_key(provider, has_key)):
             if self._as_main and variables[0] in map(str.upper, profile.config.secrets.commands):
                 raise HermesError(f"{variables[0]} comes from secrets.commands, which wins over .env. Change it there.")
-            # A new main key replaces the old. A fallback's joins those that the profile relies on.
-            self.variables[variables[0] if self._as_main else place_for(profile, variables[0], key)] = key
             settings = replace(settings, api_key="")
+            if not self._as_main:  # A fallback's key joins those that the profile relies on.
+                self.variables[place_for(profile, variables[0], key)] = key
+            elif (variable := self._place_for_main(settings, variables[0], key)) == variables[0]:
+                self.variables[variable] = key
+            else:
+                show_notice(f"{variables[0]} stays as it is, as another model uses it.")
+                self.variables[variable] = key
+                return replace(settings, key_env=variable)
         if variables == (own,) and (key or own in profile.secrets):
             return replace(settings, key_env=own)
         is_new = provider.id == CUSTOM.id and settings.base_url != profile.config.model.base_url
@@ -106,6 +113,13 @@ class Picker:
             show_notice(f"{CUSTOM.key_variables[0]} is not sent to this address. If it needs a key, pass --api-key.")
             return replace(settings, api_key=NO_KEY)
         return settings
+
+    def _place_for_main(self, settings: ModelConfig, variable: str, key: str) -> str:
+        """A new main key replaces the old, unless something else would still use that."""
+        others = using(self._profile, replace(settings, api_key=NO_KEY, key_env=""))
+        while others.secrets.own.get(variable) != key and is_used(others, variable):
+            variable = f"MAIN_{variable}"
+        return variable
 
     def _ask_for_key(self, provider: Provider, has_key: bool) -> str:
         if has_key:
@@ -148,7 +162,9 @@ class Picker:
             show_notice(f"It answered in {trial(profile, endpoint):.1f} s.")
         except HermesError as error:
             if not self._wish.may_ask:
-                raise HermesError(f"{error} Nothing was saved; --no-check saves it untried.") from error
+                is_key = isinstance(error, TroubleError) and error.kind == "key"
+                remedy = " Pass the right key with --api-key." * is_key
+                raise HermesError(f"{error}{remedy} Nothing was saved; --no-check saves it untried.") from error
             show_error(str(error))
             if ask_line("Save it anyway? [y/N] ").lower() not in ("y", "yes"):
                 raise HermesError("Nothing was saved.") from error

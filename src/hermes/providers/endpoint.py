@@ -9,7 +9,7 @@ from hermes.core.config.models import ModelConfig
 from hermes.core.errors import HermesError, did_you_mean
 from hermes.core.profile import Profile
 from hermes.net.proxy import is_loopback
-from hermes.providers.keys import NO_KEY, Key, keys_in, require_expanded, shell_key_hint
+from hermes.providers.keys import NO_KEY, Key, keys_in, require_expanded, shell_key_hint, variable_for
 from hermes.providers.provider import Provider, provider_of, vendor_at
 from hermes.providers.vendors import CUSTOM, Vendor, Wire
 
@@ -129,7 +129,9 @@ def address_of(profile: Profile, settings: ModelConfig, provider: Provider) -> s
     if not valid or not parts.netloc.isascii() or " " in url:
         raise HermesError(f"{source} is '{url}', which is not an address. Write it like http://localhost:8080/v1.")
     if parts.username:
-        raise HermesError(f"{source} holds a login, which would not be sent. Remove it, and set model.api_key.")
+        raise HermesError(
+            f"{source} holds a login, which would not be sent. Remove it, and run `{profile.command} setup`."
+        )
     path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses").removesuffix("/messages")
     return parts._replace(path=path).geturl()
 
@@ -137,6 +139,9 @@ def address_of(profile: Profile, settings: ModelConfig, provider: Provider) -> s
 def key_variables(profile: Profile, settings: ModelConfig, provider: Provider) -> tuple[str, ...]:
     if settings.key_env:
         return (settings.key_env.upper(),)
+    own = variable_for(address_of(profile, settings, provider))
+    if not provider.key_variables and keys_in(profile, (own,)):
+        return (own,)
     # OPENAI_API_KEY is the main custom endpoint's key by tradition. No further endpoint may be handed it.
     is_main = provider.id == CUSTOM.id and settings.base_url in ("", profile.config.model.base_url)
     return tuple(dict.fromkeys(provider.key_variables + CUSTOM.key_variables * is_main))

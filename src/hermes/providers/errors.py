@@ -57,8 +57,9 @@ def classify(endpoint: Endpoint, refusal: Refusal) -> ModelError:
     if status == 451 or _has(text, "misalignment_policy_violation", "content_filter", "data_inspection_failed"):
         return TroubleError("filtered", f"The content filter of {where} stopped the request {quoted}. Rephrase.")
     if status in (401, 403) or _has(text, *_BAD_KEY):
-        action = "Check" if refusal.key else "No key was sent: set"
-        return TroubleError("key", f"{where} refused the key {quoted}. {action} {refusal.key_source}.")
+        if not refusal.key:
+            return TroubleError("key", f"{where} refused the request {quoted}. No key was sent.")
+        return TroubleError("key", f"{where} refused the key {quoted}. Check {refusal.key_source}.")
     if status == 429:
         wait = _retry_after(refusal.headers, text)
         return TroubleError("rate_limit", f"{where} is limiting requests {quoted}.", retry_after=wait)

@@ -1,5 +1,6 @@
 """Keys are found by name, and read only when one is about to be sent: reading may run a password manager."""
 
+import re
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -7,6 +8,7 @@ from msgspec import Struct
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
 from hermes.core.text import unset_variable
+from hermes.net.proxy import host_of
 
 MOST_KEYS = 20
 NO_KEY = "none"
@@ -32,6 +34,15 @@ def checked(source: str, key: str) -> str:
     if not (key.isascii() and key.strip().isprintable()):
         raise HermesError(f"{source} has a character that no key has. Copy the key again, as plain text.")
     return key.strip()
+
+
+def variable_for(base_url: str) -> str:
+    """Where the key of an endpoint that is no vendor's is kept. Each address has its own."""
+    return f"CUSTOM_{as_variable(host_of(base_url))}_API_KEY"
+
+
+def as_variable(text: str) -> str:
+    return re.sub(r"[^A-Z0-9]+", "_", text.upper()).strip("_")
 
 
 def numbered(variable: str) -> list[str]:

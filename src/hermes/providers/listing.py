@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -37,7 +38,8 @@ async def list_models(
         entries = listed["data"] if isinstance(listed, dict) else listed
         return {str(each["id"]).removeprefix("models/"): _window_of(each) for each in entries or ()}
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
-        raise HermesError(f"{endpoint.place} did not answer with a list of models. Check its address.") from None
+        advice = _missing_version(url) or "Check its address."
+        raise HermesError(f"{endpoint.place} did not answer with a list of models. {advice}") from None
 
 
 async def ask_window(profile: Profile, endpoint: Endpoint, http: Http, headers: Mapping[str, str]) -> int | None:
@@ -67,10 +69,16 @@ def _window_of(model: dict[str, Any]) -> int | None:
     return next((size for name in _WINDOW_FIELDS if isinstance(size := fields.get(name), int) and size > 0), None)
 
 
+def _missing_version(url: str) -> str:
+    base = url.partition("?")[0].removesuffix("/models")
+    return "" if re.search(r"/v\d", urlsplit(base).path) else f"The address usually ends in /v1: try {base}/v1."
+
+
 async def _get(profile: Profile, http: Http, url: str, headers: Mapping[str, str]) -> Any:
     async with http.stream(profile, url, headers, silence=_LIST_SECONDS) as response:
         body = await response.read(_LARGEST_LIST)
     if response.status != 200:
-        advice = "Check the key." if response.status in (401, 403) else "Name the model yourself."
+        otherwise = _missing_version(url) or "Name the model yourself."
+        advice = "Check the key." if response.status in (401, 403) else otherwise
         raise HermesError(f"{url.partition('?')[0]} gave no list of models (HTTP {response.status}). {advice}")
     return msgspec.json.decode(body)

@@ -36,6 +36,8 @@ class RemoteModel:
         cooldowns: Cooldowns,
         session: str,
         wasted: Callable[[Assistant], object],
+        *,
+        is_trial: bool = False,
     ) -> None:
         """`wasted` is told of tokens that were paid for although no reply came of them."""
         self._profile = profile
@@ -44,6 +46,7 @@ class RemoteModel:
         self._cooldowns = cooldowns
         self._session = session
         self._wasted = wasted
+        self._is_trial = is_trial
         self._exchange = exchange_type(endpoint)
         self._tariff = Tariff(endpoint)
         self._window = Window(profile, endpoint, self._tariff.window)
@@ -68,6 +71,10 @@ class RemoteModel:
             except ModelError as error:
                 if kind_of(error) not in ("key", "quota", "rate_limit"):
                     raise
+                if kind_of(error) == "key" and not self._is_trial:  # A key on trial may not be saved yet.
+                    from hermes.providers.key_users import key_remedy
+
+                    error = TroubleError("key", f"{error}{key_remedy(self._profile, self._endpoint, key)}")
                 self._cooldowns.start(self._name_key(key), error)
                 passing = error if error.passing else passing
                 if not keys:  # One key that is only busy makes it worth trying again.

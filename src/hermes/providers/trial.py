@@ -40,7 +40,7 @@ async def try_model(profile: Profile, endpoint: Endpoint, http: Http, store: Sto
         endpoint, settings=replace(endpoint.settings, timeout=endpoint.settings.timeout or _PATIENCE_SECONDS)
     )
     meter, started = Meter(profile, store, "", "check"), time.monotonic()
-    model = RemoteModel(profile, endpoint, http, Cooldowns(), "check", meter.bill_waste)
+    model = RemoteModel(profile, endpoint, http, Cooldowns(), "check", meter.bill_waste, is_trial=True)
     reply = await model.reply(_GREETING, lambda event: None)
     seconds = time.monotonic() - started
     await meter.bill(reply, lambda event: None)

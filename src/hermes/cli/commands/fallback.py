@@ -14,8 +14,9 @@ from hermes.profiles.config_file import field_name
 from hermes.profiles.settings import change_settings
 from hermes.profiles.yaml_tree import untyped
 from hermes.providers.choice import beside_main, fallbacks_of
+from hermes.providers.endpoint import address_of
 from hermes.providers.health import describe
-from hermes.providers.provider import given
+from hermes.providers.provider import given, provider_of
 from hermes.tui.output import show_answer
 
 _SETTINGS = ("fallback_providers", "fallback_model")
@@ -35,13 +36,19 @@ def list_(options: Options) -> None:
     """the chain, in the order in which it is tried"""
     profile = settings_of(options).profile
     rows = [
-        {"number": number, "provider": each.provider, "model": each.default, "problem": _problem(profile, each)}
+        {
+            "number": number,
+            "provider": each.provider,
+            "model": each.default,
+            "address": _address(profile, each),
+            "problem": _problem(profile, each),
+        }
         for number, each in enumerate(fallbacks_of(profile), 1)
     ]
     if options.json:
         print_json(rows)
     elif rows:
-        print_table(("#", "Provider", "Model", "Problem"), (list(row.values()) for row in rows))
+        print_table(("#", "Provider", "Model", "Address", "Problem"), (list(row.values()) for row in rows))
     else:
         show_answer(f"There is no fallback. Add one with `{profile.command} fallback add`.")
 
@@ -83,6 +90,15 @@ def clear(options: Options) -> None:
         confirm(options, f"Remove all {count} fallbacks of the profile '{profile.name}'?")
         _save(profile, [], {})
     show_answer("There is no fallback now.")
+
+
+def _address(profile: Profile, settings: ModelConfig) -> str | None:
+    try:
+        settings = beside_main(profile, settings)
+        provider = provider_of(profile, settings)
+        return address_of(profile, provider.complete(settings), provider).partition("?")[0]
+    except HermesError:  # It is the embedded model, or its problem says why.
+        return None
 
 
 def _problem(profile: Profile, settings: ModelConfig) -> str | None:

@@ -6,7 +6,7 @@ from hermes.cli.picking import Picker
 from hermes.profiles.load import load_profile
 from hermes.profiles.settings import change_settings
 from hermes.providers.health import describe
-from hermes.providers.saving import model_changes
+from hermes.providers.saving import ModelChange
 from hermes.tui.output import show_answer
 
 
@@ -19,9 +19,12 @@ def set_up(options: Options) -> None:
     profile = chosen_profile(options)
     picker = Picker(profile, wish_of(options), as_main=True)
     settings = picker.pick()
-    change_settings(profile.account, profile.name, model_changes(profile, settings) | picker.variables)
+    change = ModelChange(profile, settings, picker.variables)
+    change_settings(profile.account, profile.name, change.changes)
     profile = load_profile(profile.account, profile.name)
     show_answer(f"The profile '{profile.name}' now uses {describe(profile, profile.config.model)}.")
     for variable in picker.variables:
         show_answer(f"Its key is {variable} in {profile.show('.env')}.")
+    for loss in change.losses:
+        show_answer(loss)
     show_answer(f"To chat: {profile.command}")

@@ -9,6 +9,9 @@ from hermes.core.entries import ToolCall, ToolResult, ToolSpec
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
 _BEGINNING = r"""\s*\{\s*["']name["']\s*:\s*["']([^"']+)["']\s*,\s*["'](?:arguments|parameters)["']\s*:"""
+_QUOTED_LINE = r" {4}| {0,3}\t|\s*(?:(?:[-*+]|\d+[.)])\s+)*>"
+_CODE_SPAN = r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)"
+_JSON_STRING = r'"(?:\\.|[^"\\])*"'
 
 
 def describe_tools(tools: Sequence[ToolSpec]) -> str:
@@ -29,7 +32,7 @@ def write_result(result: ToolResult) -> str:
 
 
 class TextCallSplitter:
-    """Takes calls to offered tools out of streamed text. One that is quoted as code stays text."""
+    """Takes calls to offered tools out of streamed text. One that is quoted, or shown as code, stays text."""
 
     def __init__(self, offered: Collection[str]) -> None:
         self.calls: list[tuple[str, str]] = []
@@ -45,25 +48,41 @@ class TextCallSplitter:
         if not self._offered:
             return text
         self._held += text
+        return self._split(is_whole=False)
+
+    def finish(self) -> str:
+        """The rest. Models often stop just before the last closing tag."""
+        return self._split(is_whole=True) + self._release(len(self._held))
+
+    def _split(self, *, is_whole: bool) -> str:
         shown = ""
         while (start := self._held.find(OPEN)) >= 0:
             shown += self._release(start)
-            if self._fence or self._line.count("`") % 2:
+            if self._fence or re.match(_QUOTED_LINE, self._line) or re.match(rf"{OPEN}\s*[^\s{{]", self._held):
                 shown += self._release(len(OPEN))
-            elif (end := self._find_close()) < 0:
+                continue
+            if (end := self._find_close()) < 0 and not is_whole:
                 return shown
-            elif self._take_call(self._held[len(OPEN) : end]):
-                self._held = self._held[end + len(CLOSE) :]
+            body, after = (
+                (self._held[len(OPEN) :], "")
+                if end < 0
+                else (self._held[len(OPEN) : end], self._held[end + len(CLOSE) :])
+            )
+            # A backtick starts code only if another ends it, which the rest of the line will show.
+            ticks = self._open_backticks()
+            if ticks and "\n" not in after and not is_whole:
+                return shown
+            following = re.sub(_JSON_STRING, "", body) + " " + after.partition("\n")[0]
+            if ticks.isdisjoint(re.findall("`+", following)) and self._take_call(body):
+                self._held, self._searched = after, 0
+                self._line += OPEN  # Spaces after a call are no indentation.
             else:
                 shown += self._release(len(OPEN))
         partial = next((size for size in range(len(OPEN) - 1, 0, -1) if self._held.endswith(OPEN[:size])), 0)
         return shown + self._release(len(self._held) - partial)
 
-    def finish(self) -> str:
-        """The rest. Models often stop just before the last closing tag."""
-        if self._held.startswith(OPEN) and self._take_call(self._held[len(OPEN) :]):
-            self._held = ""
-        return self._release(len(self._held))
+    def _open_backticks(self) -> set[str]:
+        return {*re.findall("`+", re.sub(_CODE_SPAN, " ", self._line)), *re.findall("`+$", self._line)}
 
     def _find_close(self) -> int:
         """The closing tag, passing over any inside a JSON string, as in a file about tool calls."""
@@ -89,6 +108,7 @@ class TextCallSplitter:
 
     def _release(self, count: int) -> str:
         text, self._held = self._held[:count], self._held[count:]
+        self._searched = 0 if count else self._searched
         *ended, self._line = (self._line + text).split("\n")
         for line in map(str.strip, ended):
             if self._fence and line.startswith(self._fence) and not line.strip(self._fence[0]):
