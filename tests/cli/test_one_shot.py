@@ -214,10 +214,10 @@ def test_wrong_settings_are_named(hermes, model, settings, complaint):
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)])
 def test_a_signal_ends_the_command_and_leaves_a_session_that_continues(hermes, model, project, number, code):
     model.will(call("terminal", command="flock held sleep 300 | cat"))
-    process = hermes.start("-z", "work")
+    process = hermes.start("--json", "-z", "work")
     wait_until(lambda: is_locked(project / "held"))
     process.send_signal(number)
-    assert process.wait() == code
+    assert process.wait() == code and json.load(process.stdout)["outcome"] == "cancelled"
     assert not is_locked(project / "held")
     hermes.run("-c", "-z", "go on")
     assert "cancelled" in model.results[0]["error"]

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hermes.cli.piped import read_piped_input
+from hermes.core.entries import Usage
 from hermes.core.errors import HermesError, UsageError
 from hermes.core.events import Emit, ask_nobody
 from hermes.core.profile import Profile
@@ -78,7 +79,7 @@ async def _converse(profile: Profile, options: ChatOptions, question: str | None
         async def open_session(resume: SessionRecord | None) -> Session:
             session = await host.open_session(profile, cwd, progress.show, ask, resume=resume)
             if options.skills:
-                session.preload(" ".join(options.skills).replace(",", " ").split())
+                session.briefing.preload(session.skills(), " ".join(options.skills).replace(",", " ").split())
             return session
 
         if question is None:
@@ -103,6 +104,11 @@ async def _answer_once(session: Session, question: str, options: ChatOptions, pr
         if result.detail:
             show_error(result.detail)
         return 0 if result.outcome == "done" else 1
+    except asyncio.CancelledError:
+        if options.json:
+            stopped = TurnResult("", "cancelled", "Stopped by a signal.", Usage())
+            print(msgspec.json.encode(_as_json(session, stopped)).decode())
+        raise
     finally:
         progress.end_line()
         if session.journal.is_stored and not options.json:

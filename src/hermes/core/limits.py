@@ -29,3 +29,9 @@ def size_label(count: int) -> str:
         if count >= size:
             return f"{count / size:.1f}".removesuffix(".0") + f" {unit}"
     return f"{count} bytes"
+
+
+SKILL_FILE_BYTES = 1 * MB
+SKILL_FILES = 5_000
+SKILL_SOURCE_BYTES = 200 * MB
+SKILL_CLONE_SECONDS = 300

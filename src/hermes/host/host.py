@@ -2,10 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from hermes.core.entries import Prefix
 from hermes.core.events import Ask, Emit, Notice, ask_nobody
 from hermes.core.profile import Profile
 from hermes.core.tool import Tool
+from hermes.host.briefing import Briefing
 from hermes.host.sense import misspelt_toolset, starting_folder
 from hermes.host.session import Session
 from hermes.journal.journal import StoredJournal
@@ -50,8 +50,8 @@ class Host:
         record = resume or new_session(source, cwd)
         caller = Caller(profile, record.id, self.store(profile, emit), emit, ask)
         journal = StoredJournal(caller.store, record)
-        session = Session(caller, journal, cwd, registry, self.models, await self.models.open(caller))
-        session.platform = source
+        briefing = Briefing(journal, cwd, source, lambda text: emit(Notice(text)))
+        session = Session(caller, journal, briefing, registry, self.models, await self.models.open(caller))
         if slip := misspelt_toolset(profile, registry):
             emit(Notice(slip))
         if resume:
@@ -70,9 +70,8 @@ class Host:
 
 async def _say_what_has_changed(session: Session, record: SessionRecord, cwd: str, emit: Emit) -> None:
     await session.journal.refresh()
-    entries, now = session.journal.entries, session.model.info.label
-    before = next((entry.model for entry in reversed(entries) if isinstance(entry, Prefix)), now)
-    if before != now:
-        emit(Notice(f"This session was with {before}. It goes on with {now}, which is sent its history."))
+    before, now = session.briefing.stored_prefix(), session.model.info.label
+    if before and before.model != now:
+        emit(Notice(f"This session was with {before.model}. It goes on with {now}, which is sent its history."))
     if record.cwd != cwd:
         emit(Notice(f"This session began in {record.cwd}, and has that project's notes. It now works in {cwd}."))

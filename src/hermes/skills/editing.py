@@ -14,7 +14,6 @@ from hermes.core.text import well_formed
 from hermes.skills import changes
 from hermes.skills.front_matter import NAME, described
 from hermes.skills.library import MAIN_FILE, Library, Skill, folded
-from hermes.skills.limits import SKILL_FILE_BYTES
 from hermes.skills.reading import Reader, file_in
 from hermes.storage.files import make_folder
 from hermes.storage.text_files import rewrite_text
@@ -78,8 +77,8 @@ class Editor:
         return path
 
     def _require_harmless(self, old: str, new: str) -> None:
-        if len(new.encode()) > SKILL_FILE_BYTES or "\0" in new:
-            raise HermesError(f"Not saved: it must be text of at most {limits.size_label(SKILL_FILE_BYTES)}.")
+        if len(new.encode()) > limits.SKILL_FILE_BYTES or "\0" in new:
+            raise HermesError(f"Not saved: it must be text of at most {limits.size_label(limits.SKILL_FILE_BYTES)}.")
         kept = set(old.split("\n"))
         if finding := next((each for each in find_injections(new) if each.line not in kept), None):
             raise HermesError(f"Not saved, as later sessions would follow it, and its {finding}")

@@ -17,7 +17,6 @@ from hermes.core.profile import Profile
 from hermes.core.text import decode_text
 from hermes.skills.front_matter import described
 from hermes.skills.library import MAIN_FILE, Skill
-from hermes.skills.limits import SKILL_CLONE_SECONDS, SKILL_FILE_BYTES, SKILL_FILES, SKILL_SOURCE_BYTES
 from hermes.storage.files import read_bytes
 
 _NOT_CONTENT = (".git", "__pycache__", ".DS_Store", ".locked", ".origin.json")
@@ -45,7 +44,7 @@ def lasting_source(source: str) -> str:
 def fetch(profile: Profile, source: str) -> list[Package]:
     """Every skill in `source`."""
     packages: dict[str, Package] = {}
-    room = SKILL_SOURCE_BYTES
+    room = limits.SKILL_SOURCE_BYTES
     with _as_folder(profile, source) as top:
         for folder in _skill_folders(top):
             package = _package(folder, room)
@@ -90,12 +89,12 @@ def _clone(profile: Profile, url: str, options: list[str], target: Path) -> None
     env = {**profile.account.environ, "GIT_TERMINAL_PROMPT": "0"}
     try:
         done = subprocess.run(
-            command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=SKILL_CLONE_SECONDS
+            command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=limits.SKILL_CLONE_SECONDS
         )
     except FileNotFoundError:
         raise HermesError("git is not installed. Install it, or download the skill and give its folder.") from None
     except subprocess.TimeoutExpired:
-        raise HermesError(f"git took over {SKILL_CLONE_SECONDS} s. Clone it, and give the folder.") from None
+        raise HermesError(f"git took over {limits.SKILL_CLONE_SECONDS} s. Clone it, and give the folder.") from None
     if done.returncode:
         said = " ".join(decode_text(done.stderr).replace(url, lasting_source(url)).split())
         raise HermesError(f"git could not fetch {lasting_source(url)} ({said}). Check the URL and your access.")
@@ -118,11 +117,11 @@ def _package(folder: Path, room: int) -> Package:
         if not (real.is_file() and name.isprintable()):
             raise HermesError(f"{folder.name}/{name!r} is not a plain file with a plain name. Remove it.")
         status = real.stat()
-        if (room := room - status.st_size) < 0 or len(files) >= SKILL_FILES:
-            most = f"{limits.size_label(SKILL_SOURCE_BYTES)} in all, or {SKILL_FILES:,} files a skill"
+        if (room := room - status.st_size) < 0 or len(files) >= limits.SKILL_FILES:
+            most = f"{limits.size_label(limits.SKILL_SOURCE_BYTES)} in all, or {limits.SKILL_FILES:,} files a skill"
             raise HermesError(f"It is over the limit of {most}. Name the skill's own folder.")
         is_main = name.lower() == "skill.md"
-        data = read_bytes(real, SKILL_FILE_BYTES if is_main else status.st_size) or b""
+        data = read_bytes(real, limits.SKILL_FILE_BYTES if is_main else status.st_size) or b""
         files[MAIN_FILE if is_main else name] = File(data, bool(status.st_mode & stat.S_IXUSR))
     try:
         return Package(described(Skill(folder.name, "", "", "own"), decode_text(files[MAIN_FILE].data)).name, files)

@@ -16,7 +16,6 @@ from hermes.skills import changes
 from hermes.skills.editing import require_plain
 from hermes.skills.fetching import File, Package, fetch, lasting_source, paths_below
 from hermes.skills.library import Library, Skill
-from hermes.skills.limits import SKILL_FILE_BYTES
 from hermes.storage.files import make_folder, read_bytes, replace_file
 
 _ORIGIN_FILE = ".origin.json"
@@ -109,7 +108,7 @@ def _compare(folder: Path, installed: dict[str, str], latest: dict[str, str]) ->
 
 def _checked(profile: Profile, files: dict[Path, File], trusting: bool) -> dict[Path, list[Finding]]:
     """The flagged lines, if the user accepts them."""
-    texts = ((path, decode_text(file.data[:SKILL_FILE_BYTES])) for path, file in files.items())
+    texts = ((path, decode_text(file.data[: limits.SKILL_FILE_BYTES])) for path, file in files.items())
     flagged = {
         path: found for path, text in texts if "\0" not in text and (found := untrusted_lines(profile, path, text))
     }

@@ -14,7 +14,6 @@ from hermes.core.errors import HermesError
 from hermes.core.text import decode_text, well_formed
 from hermes.skills.front_matter import described
 from hermes.skills.library import Library, Skill
-from hermes.skills.limits import SKILL_FILE_BYTES
 
 if TYPE_CHECKING:
     from hermes.sandbox.files import GuardedFiles
@@ -52,11 +51,11 @@ class Reader:
         path = file_in(skill, file)
         try:
             with open(path, "rb") if skill.source == "bundled" else self._files.open(str(path)) as opened:
-                data = opened.read(SKILL_FILE_BYTES + 1)
+                data = opened.read(limits.SKILL_FILE_BYTES + 1)
         except OSError as error:
             raise HermesError(f"Cannot read {path}: {error.strerror}.") from error
-        if len(data) > SKILL_FILE_BYTES:
-            raise HermesError(f"{path} is over the limit of {limits.size_label(SKILL_FILE_BYTES)}. Split it.")
+        if len(data) > limits.SKILL_FILE_BYTES:
+            raise HermesError(f"{path} is over the limit of {limits.size_label(limits.SKILL_FILE_BYTES)}. Split it.")
         if "\0" in (text := decode_text(data)):
             raise HermesError(f"{path} is not text.")
         return text

@@ -1,7 +1,7 @@
 import contextlib
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import Self
 
@@ -37,6 +37,20 @@ class FileLock:
             self.path.unlink(missing_ok=True)
             os.close(self._descriptor)
             self._descriptor = None
+
+    @contextlib.asynccontextmanager
+    async def held(self, on_wait: Callable[[], None] = lambda: None) -> AsyncIterator[None]:
+        """Wait for the lock without blocking the event loop, and in a way that can be cancelled."""
+        import asyncio
+
+        if not self.acquire(wait=False):
+            on_wait()
+            while not self.acquire(wait=False):
+                await asyncio.sleep(0.05)
+        try:
+            yield
+        finally:
+            self.release()
 
     def __enter__(self) -> Self:
         self.acquire()

@@ -1,9 +1,7 @@
 """Sharing a sandbox between sessions and processes, so that the last to leave can stop it."""
 
-import asyncio
 import contextlib
 import fcntl
-from collections.abc import AsyncIterator
 from typing import BinaryIO
 
 from hermes.backends.remote.place import Place
@@ -38,13 +36,6 @@ class Lease:
                     return
             await self._place.stop()
 
-    @contextlib.asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
+    def _alone(self) -> contextlib.AbstractAsyncContextManager[None]:
         """Nobody joins a sandbox that is being stopped, or creates a second."""
-        lock = FileLock(self._place.records / f"{self._place.sandbox}.lock")
-        while not lock.acquire(wait=False):
-            await asyncio.sleep(0.05)
-        try:
-            yield
-        finally:
-            lock.release()
+        return FileLock(self._place.records / f"{self._place.sandbox}.lock").held()

@@ -1,15 +1,17 @@
 import argparse
-import asyncio
 import os
 
 import msgspec
 
 from hermes.agent.tokens import text_tokens
 from hermes.cli.kit import Options, add_json_flag, chosen_profile, print_json, print_table
-from hermes.core.events import Event, Notice
+from hermes.core.model import ModelInfo
 from hermes.core.profile import Profile
-from hermes.host.host import Host
-from hermes.host.prompt import ephemeral_part, prompt_parts
+from hermes.host.prompt import Setting, ephemeral_part, prompt_parts
+from hermes.host.sense import starting_folder
+from hermes.providers.choice import with_model
+from hermes.providers.provider import EMBEDDED, provider_of, wants_embedded
+from hermes.tools.registry import Registry, built_in_tools
 from hermes.tui.output import show_answer, show_notice
 
 
@@ -20,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(options: Options) -> None:
-    parts = asyncio.run(_parts(chosen_profile(options)))
+    parts = _parts(with_model(chosen_profile(options), None, None))
     sized = [
         {"name": name, "bytes": len(text.encode()), "tokens": text_tokens(text), "text": text}
         for name, text in parts.items()
@@ -38,15 +40,12 @@ def _run(options: Options) -> None:
     print_table(("Part", "Bytes", "Tokens, about"), rows)
 
 
-async def _parts(profile: Profile) -> dict[str, str]:
-    """As a new session in this folder would send them."""
-
-    def emit(event: Event) -> None:
-        if isinstance(event, Notice):
-            show_notice(event.text)
-
-    async with Host() as host, await host.open_session(profile, os.getcwd(), emit) as session:
-        tools = session.offered_tools()
-        parts = prompt_parts(session.prompt_setting(tools), show_notice) | {"ephemeral": ephemeral_part(profile)}
-        parts["tool schemas"] = msgspec.json.encode([tool.spec for tool in tools.values()]).decode() * bool(tools)
+def _parts(profile: Profile) -> dict[str, str]:
+    """As a new session in this folder would send them. No model is opened, so this needs no key and no download."""
+    model, tools = profile.config.model, Registry(built_in_tools(), show_notice).offered(profile)
+    info = ModelInfo(EMBEDDED if wants_embedded(profile, model) else provider_of(profile, model).id, model.default)
+    cwd = starting_folder(profile, os.getcwd(), profile.config.terminal.cwd)
+    setting = Setting(profile, info, tools, cwd, "cli", profile.config.display.personality)
+    parts = prompt_parts(setting, show_notice) | {"ephemeral": ephemeral_part(profile)}
+    parts["tool schemas"] = msgspec.json.encode([tool.spec for tool in tools.values()]).decode() * bool(tools)
     return {name: text for name, text in parts.items() if text}

@@ -18,8 +18,8 @@ async def personality(session: Session, argument: str) -> Outcome:
         return "Personalities: " + ", ".join([*sorted(personalities(session.profile)), NONE])
     if problem := explain_unknown(session.profile, argument):
         raise HermesError(problem)
-    session.personality = argument.lower()
-    return f"Personality: {session.personality}"
+    session.briefing.personality = argument.lower()
+    return f"Personality: {session.briefing.personality}"
 
 
 @slash("memory")

@@ -47,7 +47,7 @@ async def branch(session: Session, argument: str) -> Outcome:
         store = session.caller.store
         record = await store.run(lambda connection: find_session(connection, session.id))
         name = one_line(argument, _LONGEST_TITLE) or f"{record.title} (branch)"
-        copy = replace(new_session(session.platform, record.cwd), title=name)
+        copy = replace(new_session(session.briefing.platform, record.cwd), title=name)
         await store.run(lambda connection: copy_session(connection, record.id, copy))
     return Leave(copy)
 

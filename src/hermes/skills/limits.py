@@ -1,6 +1,0 @@
-from hermes.core.limits import MB
-
-SKILL_FILE_BYTES = 1 * MB
-SKILL_FILES = 5_000
-SKILL_SOURCE_BYTES = 200 * MB
-SKILL_CLONE_SECONDS = 300
