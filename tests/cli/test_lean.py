@@ -2,6 +2,7 @@
 
 import re
 import resource
+import subprocess
 import sys
 
 from support.huge import calls_on_huge_inputs
@@ -11,10 +12,6 @@ LIBRARIES = {"hermes", "msgspec", "yaml", "dotenv", "httpcore2", "h11", "anyio",
 OPTIONAL_TO_THEM = {
     "sniffio",
     "trio",
-    "h2",
-    "hpack",
-    "hyperframe",
-    "socksio",
     "_distutils_hack",
     "sitecustomize",
     "usercustomize",
@@ -45,8 +42,19 @@ def libraries(modules):
 def test_a_one_shot_imports_only_what_it_uses(hermes, model):
     hermes.write(".env", "OPENAI_API_KEY=k\n")
     modules = imports(hermes, "-z", "hi")
-    assert libraries(modules) <= LIBRARIES
+    assert libraries(modules) <= LIBRARIES and not modules & {"importlib.metadata", "httpcore2._sync", "socksio"}
     assert not [name for name in modules if name.removeprefix("hermes.").startswith(UNUSED_BY_AN_ANSWER)]
+
+
+def test_other_libraries_still_get_the_whole_of_our_http_transport(model):
+    script = f"""
+from hermes.net import transport
+import httpcore2, httpx2
+from httpcore2 import AsyncSOCKSProxy, ConnectionPool
+assert httpcore2.ConnectError is transport.ConnectError and httpcore2.__version__ and not hasattr(httpcore2, "nope")
+assert httpx2.get("{model.url}/models", trust_env=False).status_code == 200
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_version_imports_next_to_nothing(hermes):

@@ -68,7 +68,8 @@ def test_setup_writes_nothing_that_does_not_work_unless_told_to(hermes, server):
     ],
 )
 def test_without_a_terminal_nothing_waits_and_what_is_missing_is_named(hermes, arguments, code, complaint):
-    process = hermes.start(*arguments, stdin=subprocess.PIPE)
+    nowhere = {f"{vendor}_BASE_URL": "http://127.0.0.1:9/v1" for vendor in ("ANTHROPIC", "XAI", "OPENROUTER")}
+    process = hermes.start(*arguments, stdin=subprocess.PIPE, env=nowhere)
     assert process.wait() == code and complaint in process.communicate()[1]
     assert not (hermes.root / "config.yaml").exists()
 
@@ -145,7 +146,8 @@ def test_only_the_key_that_is_sent_is_fetched_from_a_password_manager(hermes, se
     commands = {
         name: f"touch {project / name}; echo {KEY}" for name in ("OPENAI_API_KEY", "OPENAI_API_KEY_2", "XAI_API_KEY")
     }
-    hermes.configure(server, secrets={"commands": commands}, fallback_providers=[{"provider": "xai", "model": "m"}])
+    fallback = {"provider": "xai", "model": "m", "base_url": server.url}
+    hermes.configure(server, secrets={"commands": commands}, fallback_providers=[fallback])
     for arguments in (("auth", "list"), ("model", "show"), ("fallback", "list")):
         hermes.run(*arguments)
     assert not list(project.iterdir())

@@ -9,22 +9,20 @@ import ssl
 from collections.abc import AsyncIterator, Mapping
 from urllib.parse import quote
 
-import httpcore2
-
 from hermes import __version__
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
-from hermes.net import tls
+from hermes.net import tls, transport
 from hermes.net.proxy import host_of, parse_proxy, proxy_for
 
 _CONNECT_SECONDS = 10
 _USER_AGENT = {"user-agent": f"hermes-runtime/{__version__}"}
 _FAILURES = (
-    httpcore2.NetworkError,
-    httpcore2.TimeoutException,
-    httpcore2.ProtocolError,
-    httpcore2.ProxyError,
-    httpcore2.UnsupportedProtocol,
+    transport.NetworkError,
+    transport.TimeoutException,
+    transport.ProtocolError,
+    transport.ProxyError,
+    transport.UnsupportedProtocol,
     ssl.SSLError,
 )
 
@@ -40,7 +38,7 @@ class SilenceError(NetworkError):
 
 
 class Response:
-    def __init__(self, raw: httpcore2.Response) -> None:
+    def __init__(self, raw: transport.Response) -> None:
         self.status = raw.status
         self.headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in raw.headers}
         self.chunks = raw.aiter_stream()
@@ -59,7 +57,7 @@ class Http:
     """Connections are shared; credentials travel with each request, and nothing else is remembered."""
 
     def __init__(self) -> None:
-        self._pools: dict[tuple[str, tuple[str, str] | None], httpcore2.AsyncConnectionPool] = {}
+        self._pools: dict[tuple[str, tuple[str, str] | None], transport.AsyncConnectionPool] = {}
 
     @contextlib.asynccontextmanager
     async def stream(
@@ -96,12 +94,12 @@ class Http:
         while self._pools:
             await self._pools.popitem()[1].aclose()
 
-    def _pool(self, profile: Profile, url: str, proxy: str) -> httpcore2.AsyncConnectionPool:
+    def _pool(self, profile: Profile, url: str, proxy: str) -> transport.AsyncConnectionPool:
         is_secure = url.lower().startswith("https:") or proxy.startswith("https:")
         authorities = tls.extra_authorities(profile) if is_secure else None
         if (proxy, authorities) not in self._pools:
             context = tls.make_context(*authorities) if authorities else None
-            self._pools[proxy, authorities] = httpcore2.AsyncConnectionPool(
+            self._pools[proxy, authorities] = transport.AsyncConnectionPool(
                 ssl_context=context,
                 proxy=parse_proxy(proxy, context) if proxy else None,
                 max_connections=None,
@@ -122,14 +120,14 @@ def _explain(error: Exception, url: str, proxy: str, silence: float | None) -> N
             "If your company has its own authority, set SSL_CERT_FILE to that authority's PEM file.",
             passing=False,
         )
-    if isinstance(error, httpcore2.ConnectError | httpcore2.ConnectTimeout | httpcore2.ProxyError):
-        reason = "no answer" if isinstance(error, httpcore2.ConnectTimeout) else str(error)
+    if isinstance(error, transport.ConnectError | transport.ConnectTimeout | transport.ProxyError):
+        reason = "no answer" if isinstance(error, transport.ConnectTimeout) else str(error)
         if any(isinstance(each, ConnectionRefusedError) for each in causes):
             reason = "connection refused"
         return NetworkError(f"Cannot connect to {place} ({reason}). Check the address, and that the server is up.")
-    if isinstance(error, httpcore2.TimeoutException):
+    if isinstance(error, transport.TimeoutException):
         return SilenceError(f"{place} sent nothing for {silence:g} seconds.")
-    if isinstance(error, httpcore2.LocalProtocolError | httpcore2.UnsupportedProtocol):
+    if isinstance(error, transport.LocalProtocolError | transport.UnsupportedProtocol):
         # Its own text would quote the header at fault, which may be the key.
         return NetworkError(f"The request to {place} has a character that HTTP does not allow.", passing=False)
     return NetworkError(f"The connection to {place} broke ({str(error) or type(error).__name__}).")

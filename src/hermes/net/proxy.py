@@ -3,10 +3,9 @@
 import ssl
 from urllib.parse import unquote, urlsplit
 
-import httpcore2
-
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
+from hermes.net import transport
 
 _SCHEMES = {"http": "http", "https": "https", "socks": "socks5", "socks5": "socks5", "socks5h": "socks5h"}
 
@@ -37,11 +36,11 @@ def proxy_for(profile: Profile, url: str) -> str:
     return proxy
 
 
-def parse_proxy(proxy: str, context: ssl.SSLContext | None) -> httpcore2.Proxy:
+def parse_proxy(proxy: str, context: ssl.SSLContext | None) -> transport.Proxy:
     parts = urlsplit(proxy)
     login = (unquote(parts.username).encode(), unquote(parts.password or "").encode()) if parts.username else None
     own_context = context if parts.scheme == "https" else None
-    return httpcore2.Proxy(f"{parts.scheme}://{host_of(proxy)}", auth=login, ssl_context=own_context)
+    return transport.Proxy(f"{parts.scheme}://{host_of(proxy)}", auth=login, ssl_context=own_context)
 
 
 def _is_exempt(url: str, no_proxy: str) -> bool:
