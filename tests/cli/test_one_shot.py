@@ -58,7 +58,7 @@ def test_json_has_the_answer_the_session_and_the_usage_of_every_step(hermes, mod
 def test_json_reports_a_failure_as_one(hermes, model):
     model.will(error(401, "bad key"))
     printed = hermes.json("-z", "hi", code=1)
-    assert (printed["answer"], printed["outcome"]) == ("", "failed") and "refused the key" in printed["error"]
+    assert (printed["answer"], printed["outcome"]) == ("", "failed") and "HTTP 401: bad key" in printed["error"]
 
 
 def test_piped_input_joins_the_question_or_is_the_question(hermes, model):

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -40,7 +41,9 @@ def test_a_model_is_downloaded_once_and_can_be_named_by_its_folder(hermes):
     assert "Paris" in printed["answer"] and printed["model"] == SMALLEST and printed["usage"]["input_tokens"] < 100
     (folder,) = hermes.home.glob(".cache/huggingface/hub/*/snapshots/*")
     assert "Paris" in hermes.run("--provider", "embedded", "-m", str(folder), "-z", QUESTION, env=offline).stdout
-    assert "too long" in hermes.run("-z", "a b " * 9000, env=offline, code=1).stderr
+    hermes.write("config.yaml", "model: {context_length: 600, max_tokens: 8}")
+    overlong = hermes.run("--json", "--max-turns", "1", "-z", "a b " * 9000, env=offline, code=None)
+    assert "longer than the model's window" in overlong.stderr and json.loads(overlong.stdout)["usage"]["output_tokens"]
 
 
 def test_a_gguf_file_answers(hermes):
