@@ -11,7 +11,7 @@ def test_a_small_window_carries_a_long_session_and_the_cache_is_used_between_com
         # The window is not configured: Hermes has to learn it from the server.
         briefly = {"extra_body": {"stop": [".", ","]}}
         hermes.configure(server, toolsets=["none"], model=briefly, auxiliary={"compression": briefly})
-        for number in range(18):
+        for number in range(24):
             report = " ".join(f"Crate {number}-{crate} holds {crate * 7} pears." for crate in range(7))
             assert agent.turn(text=f"{report} Reply with the word OK.").outcome == "done"
     entries = agent.seen(Assistant | Compaction)
