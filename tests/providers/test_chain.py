@@ -74,9 +74,7 @@ def test_when_all_fail_each_is_named_and_all_are_tried_next_time(hermes, agent, 
     hermes.configure(model, fallback_providers=[entry(backup)])
     backup.script = lambda request: error(402, "empty")
     result = agent.turn(error(401, "bad key"), say("mended"))
-    assert result.outcome == "failed" and re.search(
-        r"scripted .*refused the key.*\n.*spare .*out of credit", result.detail
-    )
+    assert result.outcome == "failed" and re.search(r"scripted .*HTTP 401.*\n.*spare .*out of credit", result.detail)
     assert agent.turn().answer == "mended"
 
 
