@@ -9,7 +9,8 @@ pytestmark = [pytest.mark.real, pytest.mark.xdist_group("local models"), pytest.
 def test_a_small_window_carries_a_long_session_and_the_cache_is_used_between_compressions(hermes, agent, tmp_path):
     with llama_server(tmp_path, context=1536) as server:
         # The window is not configured: Hermes has to learn it from the server.
-        briefly = {"extra_body": {"stop": [".", ","]}}
+        # A model this small can ramble for minutes, so a grammar keeps its replies and summaries short.
+        briefly = {"extra_body": {"grammar": "root ::= [A-Z] [a-z]{1,8}"}}
         hermes.configure(server, toolsets=["none"], model=briefly, auxiliary={"compression": briefly})
         for number in range(24):
             report = " ".join(f"Crate {number}-{crate} holds {crate * 7} pears." for crate in range(7))
