@@ -2,16 +2,13 @@
 
 import re
 import resource
-import subprocess
 import sys
 
 from support.huge import calls_on_huge_inputs
 from support.scripted_model import say
 
-LIBRARIES = {"hermes", "msgspec", "yaml", "dotenv", "httpcore2", "h11", "anyio", "truststore", "typing_extensions"}
+LIBRARIES = {"hermes", "msgspec", "yaml", "dotenv", "h11", "typing_extensions"}
 OPTIONAL_TO_THEM = {
-    "sniffio",
-    "trio",
     "_distutils_hack",
     "sitecustomize",
     "usercustomize",
@@ -42,19 +39,8 @@ def libraries(modules):
 def test_a_one_shot_imports_only_what_it_uses(hermes, model):
     hermes.write(".env", "OPENAI_API_KEY=k\n")
     modules = imports(hermes, "-z", "hi")
-    assert libraries(modules) <= LIBRARIES and not modules & {"importlib.metadata", "httpcore2._sync", "socksio"}
+    assert libraries(modules) <= LIBRARIES and "importlib.metadata" not in modules
     assert not [name for name in modules if name.removeprefix("hermes.").startswith(UNUSED_BY_AN_ANSWER)]
-
-
-def test_other_libraries_still_get_the_whole_of_our_http_transport(model):
-    script = f"""
-from hermes.net import transport
-import httpcore2, httpx2
-from httpcore2 import AsyncSOCKSProxy, ConnectionPool
-assert httpcore2.ConnectError is transport.ConnectError and httpcore2.__version__ and not hasattr(httpcore2, "nope")
-assert httpx2.get("{model.url}/models", trust_env=False).status_code == 200
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_version_imports_next_to_nothing(hermes):

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import select
 import socket
 import socketserver
@@ -148,3 +149,89 @@ def test_without_a_hashed_folder_a_bundle_is_found_and_certifi_comes_last(monkey
     assert tls.make_context("", "").cert_store_stats()["x509_ca"] == 1
     monkeypatch.setattr(tls.os.path, "isfile", lambda path: False)
     assert tls.make_context("", "").cert_store_stats()["x509_ca"] > 50
+
+
+@contextlib.asynccontextmanager
+async def answering(*answers):
+    """A server that meets each request's head with the next answer, and hangs up after one that ends in a NUL."""
+    waiting, heard = list(answers), []
+
+    async def serve(reader, writer):
+        with contextlib.closing(writer), contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
+            while True:
+                head = await reader.readuntil(b"\r\n\r\n")
+                heard.append((writer.get_extra_info("peername")[1], head.decode()))
+                answer = waiting.pop(0)
+                writer.write(answer.rstrip(b"\0"))
+                if answer.endswith(b"\0"):
+                    return
+
+    server, http = await asyncio.start_server(serve, "127.0.0.1", 0), Http()
+
+    async def ask(profile, url="", body=None, limit=99, **more):
+        async with http.stream(profile, url or f"http://127.0.0.1:{ask.port}", {}, body, **more) as response:
+            return response.status, await response.read(limit)
+
+    ask.heard, ask.port = heard, server.sockets[0].getsockname()[1]
+    async with server, contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(http.close)
+        yield ask
+
+
+FINE = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+
+
+def test_a_connection_is_used_again_only_while_it_is_fit(load):
+    async def talk():
+        half = b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nok"
+        async with answering(FINE, b"HTTP/1.1 103 Hints\r\n\r\n" + FINE + b"\0", half, FINE + FINE, FINE) as ask:
+            for limit in (99, 99, 2, 99, 99):
+                assert await ask(load(), limit=limit) == (200, b"ok")
+                await asyncio.sleep(0.01)
+            return [port for port, _ in ask.heard]
+
+    ports = asyncio.run(talk())
+    assert ports[0] == ports[1] and len(set(ports)) == 4
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        b"",
+        b"SSH-2.0-OpenSSH\r\n\r\n",
+        FINE[:-1],
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n",
+        b"HTTP/1.1 200 OK\r\nLong: " + b"x" * (200 << 10),
+    ],
+    ids=["nothing", "not HTTP", "short", "no last chunk", "endless head"],
+)
+def test_an_answer_that_is_not_whole_is_a_failure(load, answer):
+    async def talk():
+        async with answering(answer + b"\0") as ask:
+            await ask(load())
+
+    with pytest.raises(NetworkError, match="broke"):
+        asyncio.run(talk())
+
+
+def test_a_refusal_is_heard_before_a_large_body_has_left(load):
+    async def talk():
+        async with answering(b"HTTP/1.1 413 Too Large\r\nContent-Length: 3\r\n\r\nbig\0") as ask:
+            return await ask(load(), body=bytes(30 << 20))
+
+    assert asyncio.run(talk()) == (413, b"big")
+
+
+def test_a_proxy_relays_plain_requests_and_its_refusals_are_told(load):
+    async def talk():
+        async with answering(FINE, b"HTTP/1.1 407 Log In\r\nContent-Length: 0\r\n\r\n") as ask:
+            profile = load(ALL_PROXY=f"http://me:secret@127.0.0.1:{ask.port}")
+            assert await ask(profile, "http://model.test/a b?c=é", address="192.0.2.1") == (200, b"ok")
+            with pytest.raises(NetworkError, match=r"through the proxy .*407 Log In") as raised:
+                await ask(profile, "https://model.test/v1")
+            return [head for _, head in ask.heard], str(raised.value)
+
+    (relayed, tunnel), complaint = asyncio.run(talk())
+    assert relayed.startswith("GET http://192.0.2.1/a%20b?c=%C3%A9 HTTP/1.1\r\nhost: model.test\r\n")
+    assert tunnel.startswith("CONNECT model.test:443 ") and "secret" not in complaint
+    assert all(base64.b64encode(b"me:secret").decode() in each for each in (relayed, tunnel))

@@ -1,4 +1,4 @@
-"""Model requests through aiohttp, which is slow to import but takes a third of httpcore2's time for each."""
+"""Model requests through aiohttp, which is slow to import but parses HTTP in C, so that each costs less."""
 
 import contextlib
 from collections.abc import AsyncIterator, Mapping

@@ -1,39 +1,30 @@
 """Streaming HTTP for every profile in the process.
 
-This is httpcore2, the transport under httpx2, without the layer above it. That layer is a fifth of a
-one-shot's time, and its cookie jar would hand one profile's cookies to the next.
+Importing httpx2 or aiohttp would add a third to a one-shot's time, and their cookie jars would hand one profile's
+cookies to the next.
 """
 
+import asyncio
 import contextlib
+import errno
 import ssl
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
 from typing import Literal
-from urllib.parse import quote, urlsplit
+from urllib.parse import SplitResult, quote, urlsplit
 
 from hermes import __version__
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
-from hermes.net import tls, transport
-from hermes.net.proxy import host_of, parse_proxy, proxy_for
+from hermes.net import tls
+from hermes.net.connection import FAILURES, Connection, Route, port_of
+from hermes.net.proxy import host_of, proxy_for
 
-_Authorities = tuple[str, str]
-_Route = tuple[tuple[str, ...], str, _Authorities | None]
-"""Scheme and host, the proxy, and whom to trust."""
-_Idle = tuple[_Route, transport.AsyncConnectionPool, float]
 Stage = Literal["forming", "connecting", "talking"]
 
 CONNECT_SECONDS = 10
 _IDLE_SECONDS = 30
 _MOST_IDLE = 128
-_FAILURES = (
-    transport.NetworkError,
-    transport.TimeoutException,
-    transport.ProtocolError,
-    transport.ProxyError,
-    transport.UnsupportedProtocol,
-    ssl.SSLError,
-)
 
 
 class NetworkError(HermesError):
@@ -66,8 +57,8 @@ class Http:
     """Connections are shared; credentials travel with each request, and nothing else is remembered."""
 
     def __init__(self) -> None:
-        self._contexts: dict[_Authorities, ssl.SSLContext] = {}
-        self._idle: list[_Idle] = []
+        self._contexts: dict[tuple[str, str], ssl.SSLContext] = {}
+        self._idle: list[tuple[Connection, float]] = []
 
     def stream(
         self,
@@ -82,82 +73,79 @@ class Http:
 
         With `address`, the connection goes to that IP address, and the host's name is not looked up again.
         """
-        return self._stream(profile, url, headers, body, silence, address)
+        parts = urlsplit(quote(url, safe="%/:=&?~#+!$,;'@()*[]"))
+        return self._exchange(self._route(profile, parts, address), parts, with_user_agent(headers), body, silence)
 
     async def close(self) -> None:
         while self._idle:
-            await self._idle.pop()[1].aclose()
+            self._idle.pop()[0].close()
+        await asyncio.sleep(0)  # The sockets close in the loop's next round.
+
+    def _route(self, profile: Profile, url: SplitResult, address: str) -> Route:
+        try:
+            host, port = url.hostname if url.scheme in ("http", "https") else None, port_of(url)
+        except ValueError:
+            host = None
+        if not host:
+            raise NetworkError("The server's address is not one. Write it like https://host:port.", passing=False)
+        proxy, context = proxy_for(profile, url.geturl()), None
+        if url.scheme == "https" or proxy.startswith("https:"):
+            authorities = tls.extra_authorities(profile)
+            if authorities not in self._contexts:
+                self._contexts[authorities] = tls.make_context(*authorities)
+            context = self._contexts[authorities]
+        return Route(address or host, port, host if url.scheme == "https" else "", proxy, context)
 
     @contextlib.asynccontextmanager
-    async def _stream(
-        self,
-        profile: Profile,
-        url: str,
-        headers: Mapping[str, str],
-        body: bytes | None,
-        silence: float | None,
-        address: str,
+    async def _exchange(
+        self, route: Route, url: SplitResult, headers: Mapping[str, str], body: bytes | None, silence: float | None
     ) -> AsyncIterator[Response]:
-        proxy, target = proxy_for(profile, url), url
-        extensions: dict[str, object] = {"timeout": {"connect": CONNECT_SECONDS, "read": silence, "write": silence}}
-        if address:
-            parts = urlsplit(url)
-            place = (f"[{address}]" if ":" in address else address) + (f":{parts.port}" if parts.port else "")
-            target, extensions["sni_hostname"] = parts._replace(netloc=place).geturl(), parts.hostname
-            # The pool knows a connection by its address, and its certificate was checked for this name only.
-            headers = {"host": parts.netloc, **headers, "connection": "close"}
-        is_secure = url.lower().startswith("https:") or proxy.startswith("https:")
-        route = urlsplit(target)[:2], proxy, tls.extra_authorities(profile) if is_secure else None
-        pool = self._take(route)
-        request = pool.stream(
-            "GET" if body is None else "POST",
-            quote(target, safe="%/:=&?~#+!$,;'@()*[]"),
-            headers=[*with_user_agent(headers).items()],
-            content=body,
-            extensions=extensions,
-        )
+        @contextlib.contextmanager
+        def explaining(stage: Stage) -> Iterator[None]:
+            try:
+                yield
+            except FAILURES as error:
+                raise explain(error, stage, url.geturl(), route.proxy, silence) from error
+
+        async def chunks() -> AsyncGenerator[bytes]:
+            with explaining("talking"):
+                while chunk := await connection.read(silence):
+                    yield chunk
+
+        with explaining("connecting"):
+            async with asyncio.timeout(CONNECT_SECONDS):
+                connection = self._take(route) or await Connection.open(route)
         try:
-            async with request as raw, contextlib.aclosing(raw.aiter_stream()) as chunks:
-                yield Response(raw.status, raw.headers, chunks)
-        except _FAILURES as error:
-            raise explain(error, _stage_of(error), url, proxy, silence) from error
-        except Exception as error:
-            if type(error).__module__.startswith("socksio"):  # httpcore2 lets these through.
-                message = f"{host_of(proxy)} did not answer as a SOCKS 5 proxy. Check HTTPS_PROXY and ALL_PROXY."
-                raise NetworkError(message) from error
-            raise
+            with explaining("forming"):
+                connection.send(url, headers, body)
+            with explaining("talking"):
+                head = await connection.head(silence)
+            async with contextlib.aclosing(chunks()) as content:
+                yield Response(head.status_code, head.headers, content)
         finally:
-            await self._put_back(route, pool)
+            self._put_back(connection)
 
-    def _take(self, route: _Route) -> transport.AsyncConnectionPool:
-        """Each connection has a pool to itself: a shared one polls all of its idle sockets twice for each request."""
-        for at in reversed(range(len(self._idle))):
-            if self._idle[at][0] == route:
-                return self._idle.pop(at)[1]
-        _, proxy, authorities = route
-        if authorities and authorities not in self._contexts:
-            self._contexts[authorities] = tls.make_context(*authorities)
-        context = self._contexts[authorities] if authorities else None
-        through = parse_proxy(proxy, context) if proxy else None
-        return transport.AsyncConnectionPool(ssl_context=context, proxy=through, keepalive_expiry=_IDLE_SECONDS)
+    def _take(self, route: Route) -> Connection | None:
+        for at, (connection, since) in reversed([*enumerate(self._idle)]):
+            if connection.route == route:
+                del self._idle[at]
+                if time.monotonic() - since < _IDLE_SECONDS and not connection.has_ended():
+                    return connection
+                connection.close()
+        return None
 
-    async def _put_back(self, route: _Route, pool: transport.AsyncConnectionPool) -> None:
+    def _put_back(self, connection: Connection) -> None:
         now = time.monotonic()
-        if pool.connections:
-            self._idle.append((route, pool, now))
-        while self._idle and (len(self._idle) > _MOST_IDLE or now - self._idle[0][2] > _IDLE_SECONDS):
-            await self._idle.pop(0)[1].aclose()
+        if connection.rest():
+            self._idle.append((connection, now))
+        else:
+            connection.close()
+        while self._idle and (len(self._idle) > _MOST_IDLE or now - self._idle[0][1] > _IDLE_SECONDS):
+            self._idle.pop(0)[0].close()
 
 
 def with_user_agent(headers: Mapping[str, str]) -> dict[str, str]:
     return {"user-agent": f"hermes-runtime/{__version__}"} | {name.lower(): value for name, value in headers.items()}
-
-
-def _stage_of(error: Exception) -> Stage:
-    if isinstance(error, transport.LocalProtocolError | transport.UnsupportedProtocol):
-        return "forming"
-    is_early = isinstance(error, transport.ConnectError | transport.ConnectTimeout | transport.ProxyError)
-    return "connecting" if is_early else "talking"
 
 
 def explain(error: Exception, stage: Stage, url: str, proxy: str, silence: float | None) -> NetworkError:
@@ -171,13 +159,14 @@ def explain(error: Exception, stage: Stage, url: str, proxy: str, silence: float
             "If your company has its own authority, set SSL_CERT_FILE to that authority's PEM file.",
             passing=False,
         )
-    is_timeout = isinstance(error, transport.TimeoutException | TimeoutError)
+    is_timeout = isinstance(error, TimeoutError)
     if stage == "connecting":
         reason = "no answer" if is_timeout else getattr(error, "strerror", None) or str(error)
-        if any(isinstance(each, ConnectionRefusedError) for each in causes):
+        # For a name with several addresses, asyncio keeps only the texts of their errors.
+        if any(f"[Errno {errno.ECONNREFUSED}]" in str(each) for each in causes):
             reason = "connection refused"
         return NetworkError(f"Cannot connect to {place} ({reason}). Check the address, and that the server is up.")
-    if is_timeout:
+    if is_timeout and silence:
         return SilenceError(f"{place} sent nothing for {silence:g} seconds.")
     if stage == "forming":  # Its own text would quote the header at fault, which may be the key.
         return NetworkError(f"The request to {place} has a character that HTTP does not allow.", passing=False)

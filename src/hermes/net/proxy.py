@@ -1,11 +1,9 @@
 """Which proxy a request goes through, by the variables that curl and pip also read."""
 
-import ssl
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
-from hermes.net import transport
 
 _SCHEMES = {"http": "http", "https": "https", "socks": "socks5", "socks5": "socks5", "socks5h": "socks5h"}
 
@@ -34,13 +32,6 @@ def proxy_for(profile: Profile, url: str) -> str:
     if not is_valid:  # The value is not quoted, as it may hold a password.
         raise HermesError(f"{variable} is not a proxy's address. Write it like http://host:3128 or socks5://host:1080.")
     return proxy
-
-
-def parse_proxy(proxy: str, context: ssl.SSLContext | None) -> transport.Proxy:
-    parts = urlsplit(proxy)
-    login = (unquote(parts.username).encode(), unquote(parts.password or "").encode()) if parts.username else None
-    own_context = context if parts.scheme == "https" else None
-    return transport.Proxy(f"{parts.scheme}://{host_of(proxy)}", auth=login, ssl_context=own_context)
 
 
 def _is_exempt(url: str, no_proxy: str) -> bool:
