@@ -157,3 +157,15 @@ def test_every_command_in_the_bundled_skill_is_a_real_one(hermes):
         if words[:2] in (["config", "set"], ["config", "get"], ["config", "unset"]):
             assert "not a setting" not in hermes.run(*words).stderr
     hermes.run("config", "check")
+
+
+def test_two_own_skills_with_one_name_are_both_named_and_either_can_be_removed(hermes, model, skill):
+    first = skill("drinks/green-tea", "FIRST")
+    skill("plants/Green_Tea", "SECOND")
+    (hermes.root / "skills/zlink").symlink_to(first)
+    for words in (["-z", "hi"], ["skills", "list"]):
+        (notice,) = (line for line in hermes.run(*words).stderr.splitlines() if "Two skills" in line)
+        assert "drinks/green-tea/SKILL.md" in notice and "plants/Green_Tea/SKILL.md" in notice
+    assert b"FIRST" in model.steps[0].body and b"SECOND" not in model.steps[0].body
+    hermes.run("skills", "uninstall", "plants/Green_Tea")
+    assert first.exists() and "Two skills" not in hermes.run("skills", "list").stderr

@@ -127,7 +127,10 @@ def is_locked(folder: Path) -> bool:
 
 
 def own_skill(library: Library, name: str) -> Skill:
-    skill = library.find(name)
+    return require_own(library.find(name))
+
+
+def require_own(skill: Skill) -> Skill:
     if skill.source != "own":
         raise HermesError(
             f"The skill '{skill.name}' is {skill.source}, and so read-only. A skill of this profile with the same "

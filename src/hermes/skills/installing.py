@@ -64,11 +64,11 @@ def origin_of(skill: Skill) -> Origin | None:
         raise HermesError(f"{skill.folder / _ORIGIN_FILE} is damaged. Uninstall the skill and install it.") from None
 
 
-def update(library: Library, name: str, fetched: dict[str, list[Package]], *, trusting: bool) -> Update:
+def update(library: Library, skill: Skill, fetched: dict[str, list[Package]], *, trusting: bool) -> Update:
     """File by file: one that was edited, added or removed here stays so. `fetched` saves fetching a source twice."""
     profile = library.profile
     with changes.one_writer(profile):
-        skill = changes.own_skill(library, name)
+        changes.require_own(skill)
         changes.require_unlinked(profile, skill.folder)
         changes.require_unlocked(profile, skill)
         if (origin := origin_of(skill)) is None:

@@ -86,11 +86,16 @@ class Library:
             yield "bundled", f"{os.path.dirname(__file__)}/bundled"
 
     def everything(self) -> list[Skill]:
-        """Those that are disabled or have a problem too."""
+        """Those that are disabled or have a problem too. Of two that have one name, the one that counts is first."""
         by_name: dict[str, Skill] = {}
+        twins = []
         for skill in (*self._scan(), *self._extra):
-            by_name.setdefault(folded(skill.name), skill)
-        return list(by_name.values())
+            first = by_name.setdefault(folded(skill.name), skill)
+            if first is not skill and skill.source == "own" and skill.folder.resolve() != first.folder.resolve():
+                hidden, used = (self.profile.account.show(Path(each.path)) for each in (skill, first))
+                problem = f"Two skills are called '{skill.name}': {hidden} is left out for {used}. Rename one of them."
+                twins.append(msgspec.structs.replace(skill, problem=problem))
+        return [*by_name.values(), *twins]
 
     def offered(self) -> list[Skill]:
         return [skill for skill in self.everything() if not (skill.problem or self.why_hidden(skill))]

@@ -86,7 +86,7 @@ def update(options: Options) -> int:
             say(f"{skill.name}: locked, so left as it is.")
             continue
         try:
-            result = installing.update(library, skill.name, fetched, trusting=options.trust)
+            result = installing.update(library, skill, fetched, trusting=options.trust)
         except HermesError as error:
             show_error(f"{skill.name}: {error}")
             code = 1
