@@ -16,6 +16,7 @@ from hermes.host.jobs import ticker as tickers
 from hermes.host.jobs.work import Result
 from hermes.profiles.account import current_account
 from hermes.profiles.load import load_profile
+from support.command import wait_until
 
 START, END = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (2030, 2031))
 
@@ -138,3 +139,57 @@ def test_a_new_zone_brings_no_run_early_or_twice(hermes, monkeypatch, old, new, 
 def test_the_machines_own_zone_follows_its_clocks(hermes):
     made = hermes.json("cron", "create", "0 9 1 1,7 *", "work", env={"TZ": "Europe/Berlin"})
     assert {each.split(maxsplit=2)[2] for each in made["next_runs"]} == {"09:00 CET", "09:00 CEST"}
+
+
+HOUR, DAY, YEAR = 3600, 86_400, 365 * 86_400
+# Where the clock is put, and how long it then runs. A job is made at the first, and each 0 is 00:00 on the right day.
+CLOCKS = {
+    "a year ahead, then right": ("0 9 * * *", [(0, 0), (YEAR + 10 * HOUR, 0), (HOUR, 2 * DAY)], [0, 1, 2]),
+    "an interval, a year ahead, then right": ("every 2h", [(0, 0), (YEAR, 0), (0, 5 * HOUR)], [0, 1, 2]),
+    "made a year ahead": ("0 9 * * *", [(YEAR, 0), (0, 10 * HOUR)], [0, 1]),
+    "a reminder made a year ahead": ("in 2h", [(YEAR, 0), (0, HOUR), (HOUR, HOUR), (YEAR + DAY, 0)], [0, 0, 1, 0]),
+    "hours back over a run": ("0 9 * * *", [(0, 10 * HOUR), (2 * HOUR, DAY), (DAY + 9 * HOUR, 0)], [1, 0, 1]),
+    "seconds back over a run": ("0 * * * *", [(0, HOUR), (HOUR - 2, 0), (HOUR, 0), (2 * HOUR, 0)], [1, 0, 0, 1]),
+    "hours back, hourly": ("0 * * * *", [(0, 8 * HOUR), (HOUR / 2, 3 * HOUR)], [8, 3]),
+    "a start in 1970": ("0 9 * * *", [(0, 10 * HOUR), (-START, 0), (11 * HOUR, 0), (11 * HOUR, DAY)], [1, 0, 0, 1]),
+    "a reminder and 1970": ("in 2d", [(0, 0), (-START, HOUR), (HOUR, DAY), (2 * DAY, 0)], [0, 0, 0, 1]),
+}
+
+
+@pytest.mark.parametrize("name", CLOCKS)
+def test_a_clock_that_jumps_brings_no_storm_no_second_run_and_no_long_sleep(hermes, monkeypatch, name):
+    world, (schedule, stretches, expected) = World(profile_in(hermes, "UTC"), monkeypatch), CLOCKS[name]
+
+    async def live():
+        async with Host() as host:
+            ticker, world.now, counts = await world.new_ticker(host), START + stretches[0][0], []
+            await world.create(ticker, schedule)
+            for start, length in stretches:
+                world.worked.clear()
+                for passed in range(0, length + 1, HOUR):
+                    world.now = START + start + passed
+                    await world.tick(ticker)
+                counts.append(len(world.worked))
+            return counts
+
+    assert asyncio.run(live()) == expected
+
+
+def test_a_sleeping_ticker_notices_that_the_clock_was_set_back_and_says_so(hermes, monkeypatch):
+    world, log = World(profile_in(hermes, "UTC"), monkeypatch), hermes.root / "logs/errors.log"
+    monkeypatch.setattr(tickers, "_LONGEST_SLEEP", 0.01)
+
+    async def live():
+        async with Host() as host:
+            await world.create(ticker := await world.new_ticker(host), "0 9 * * *")
+            running = asyncio.create_task(ticker.run_for_ever())
+            await asyncio.to_thread(wait_until, lambda: ticker.next_at)
+            world.now -= YEAR
+            await asyncio.to_thread(wait_until, lambda: ticker.next_at < START)
+            world.now += 9 * HOUR
+            await asyncio.to_thread(wait_until, lambda: world.worked)
+            running.cancel()
+            await asyncio.wait([running])
+
+    asyncio.run(live())
+    assert "clock was set back" in log.read_text() and "now due Mon 2029-01-01 09:00" in log.read_text()

@@ -1,13 +1,17 @@
 import contextlib
+import itertools
 import json
 import re
 import sqlite3
+import sys
 import threading
 import time
 from datetime import datetime
 
 import pytest
 
+from hermes.core.errors import HermesError
+from hermes.host.jobs.script import run_script
 from support.command import is_locked, wait_until
 from support.fake_telegram import USERNAME, RefusalError
 from support.gateway import Gateway, asked, echo, last_words, with_bot
@@ -232,13 +236,18 @@ def test_the_agent_manages_jobs_and_gains_nothing_by_them(hermes, model, agent):
 
 
 def test_one_bad_record_spoils_no_other(hermes, model):
-    jobs = [create(hermes, "every 1d", name) for name in ("nulls", "string", "sound")]
-    rewrite(hermes, jobs[0], deliver=None, repeat=None)
-    rewrite(hermes, jobs[1], schedule="every 1d")
-    for job in jobs:
+    broken = "every 1d", {"kind": "interval", "seconds": 0, "start": 0}, {"kind": "cron", "expressions": ["9 * *"]}
+    changes = [{"deliver": None, "repeat": None}, *({"schedule": each} for each in broken), {"next_at": 1e300}, {}]
+    jobs = [create(hermes, "every 1d", "work") for _ in changes]
+    for job, fields in zip(jobs, changes, strict=True):
         make_due(hermes, job)
+        rewrite(hermes, job, **fields)
     hermes.run("cron", "tick")
-    assert [each["last_status"] or each["state"] for each in hermes.json("cron", "list")] == ["ok", "damaged", "ok"]
+    assert [each["last_status"] or each["state"] for each in hermes.json("cron", "list")] == [
+        "ok",
+        *["damaged"] * 4,
+        "ok",
+    ]
     assert "cannot be read" in hermes.run("cron", "list").stdout
     hermes.run("cron", "remove", jobs[1])
 
@@ -278,3 +287,35 @@ def test_one_tick_serves_all_profiles_past_a_broken_one(hermes, model):
     make_due(hermes, job := create(hermes, "every 1d", "work"))
     assert "broken: " in hermes.run("-p", "broken", "cron", "tick", "--all", code=1).stderr
     assert shown(hermes, job)["last_status"] == "ok"
+
+
+def test_a_script_runs_however_it_was_saved(hermes, agent):
+    scripts = {
+        "sh": 'cat "$(dirname "${BASH_SOURCE[0]}")/word" - <<E\n é\nE\n',
+        "py": "import helper, pathlib\nprint(pathlib.Path(__file__).with_name(helper.NAME).read_text(), 'é')\n",
+        "run": '#!/usr/bin/env sh\necho "$(cat "${0%/*}/word")" \\\né\n',
+    }
+    hermes.write("scripts/word", "found"), hermes.write("scripts/helper.py", "NAME = 'word'")
+    profile = agent.drive(agent.open()).profile
+
+    def output_of(name, content):
+        hermes.write(f"scripts/{name}", content).chmod(0o700)
+        return agent.drive(run_script(profile, name, str(hermes.project), print))
+
+    forms = [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n"), ("cp1252", "\r\n")]
+    for (kind, text), (encoding, ending) in itertools.product(scripts.items(), forms):
+        assert output_of(f"a.{kind}", text.replace("\n", ending).encode(encoding)) == "found é", (kind, encoding)
+    assert output_of("a.py", "# coding: gbk\nprint('你好')".encode("gbk")) == "你好"
+    with pytest.raises(HermesError, match=r"scripts/a\.sh: line 2"):
+        output_of("a.sh", "true\r\nnonsense\r\n".encode("utf-16"))
+    assert not list(hermes.root.glob("scripts/.*"))
+    (hermes.root / "scripts/link.sh").symlink_to(hermes.write(".env", "echo private\r\n", "other"))
+    with pytest.raises(HermesError, match="another profile"):
+        agent.drive(run_script(profile, "link.sh", str(hermes.project), print))
+
+
+def test_a_script_gets_nothing_of_ours_and_a_child_that_holds_its_pipe_holds_up_nothing(hermes):
+    hermes.write("scripts/env.sh", "sleep 300 & env")
+    ours = {"VIRTUAL_ENV": sys.prefix, "PYTHONPATH": "/ours", "OPENAI_API_KEY": "k", "OPENAI_BASE_URL": "http://a.test"}
+    seen = hermes.run("cron", "run", create(hermes, "1h", "--script", "env.sh", "--no-agent"), env=ours).stdout
+    assert "HERMES_PROFILE=default" in seen and not [name for name in ours if name in seen]

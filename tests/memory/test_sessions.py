@@ -148,12 +148,12 @@ def test_branch_retry_title_and_resume_and_a_branch_outlives_its_pruned_origin(h
     assert said() == ["question", "second try", "go right"]
     enter("/quit", "Resume with")
 
-    origin = "(SELECT id FROM sessions WHERE title = 'Origin')"
-    sql(hermes, "DROP TRIGGER entries_never_change", f"UPDATE entries SET created_at = 1 WHERE session = {origin}")
+    sql(hermes, "DROP TRIGGER entries_never_change", "UPDATE entries SET created_at = 1")
+    hermes.run("-c", "Other way", "-z", "lately")
     hermes.run("sessions", "prune", "--older-than", "30", "-y")
     assert [each["title"] for each in hermes.json("sessions", "list")] == ["Other way"]
     hermes.run("-c", "-z", "onward")
-    assert said() == ["question", "second try", "go left", "in the branch", "onward"]
+    assert said() == ["question", "second try", "go left", "in the branch", "lately", "done", "onward"]
 
 
 def test_a_title_is_found_in_the_background_and_never_delays_an_answer(hermes, model):

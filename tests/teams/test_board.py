@@ -230,4 +230,4 @@ def test_a_heartbeat_renews_the_lease(hermes, model):
     hermes.run("kanban", "dispatch", "--wait")
     with opened_board(current_account(hermes.env)) as connection:
         (task,) = select(connection)
-    assert task.claim_expires - task.created_at > 3000  # The worker's own lease, which is an hour.
+    assert task.lease_seconds == 3600  # The worker's own.

@@ -14,6 +14,7 @@ from hermes.core.profile import Profile
 from hermes.core.text import one_line, well_formed
 from hermes.cron.jobs import LOCAL, ORIGIN, Job, find_job, read_jobs, save_job
 from hermes.cron.phrases import parse_schedule
+from hermes.cron.planning import planned
 from hermes.cron.schedule import Once
 from hermes.delivery.targets import Manifests, find_target
 from hermes.journal.post.addresses import find_place, keep_place
@@ -79,7 +80,7 @@ class Editor:
             job = find_job(self._connection, name)
             if job.state == "scheduled":
                 return job
-            job = self._scheduled(replace(job, state="scheduled", failures=0, why_paused=""))
+            job = planned(replace(job, state="scheduled", failures=0, why_paused=""), self._profile, self._now)
             if job.next_at is None or 0 < job.repeat <= job.completed:
                 raise HermesError(f"The job {job.id} has no time left to run at. Give it a new schedule first.")
             self._targets(job, ",".join(job.deliver))
@@ -93,7 +94,7 @@ class Editor:
             schedule = parse_schedule(changes.schedule, self._now, self._zone)
             job = replace(job, schedule=schedule, typed=one_line(plain["schedule"], 200))
             job = replace(job, state="scheduled", completed=0) if job.state == "completed" else job
-            job = self._scheduled(job) if job.state == "scheduled" else job
+            job = planned(job, self._profile, self._now) if job.state == "scheduled" else job
         if changes.deliver is not None:
             job = replace(job, deliver=self._targets(job, changes.deliver))
         if changes.script:
@@ -113,9 +114,6 @@ class Editor:
         return save_job(
             self._connection, replace(job, name=one_line(job.name or job.prompt or job.script or job.skills[0], 60))
         )
-
-    def _scheduled(self, job: Job) -> Job:
-        return replace(job, next_at=job.schedule.next_after(self._now, self._zone), zone=self._profile.config.timezone)
 
     def _targets(self, job: Job, written: str) -> tuple[str, ...]:
         targets = []

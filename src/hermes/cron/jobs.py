@@ -1,24 +1,28 @@
 """A profile's jobs, as they are stored."""
 
 from sqlite3 import Connection
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Meta, Struct
 
-from hermes.core.clock import time_zone
 from hermes.core.errors import HermesError, did_you_mean
-from hermes.core.profile import Profile
-from hermes.cron.schedule import Calendar, Schedule, on_the_wall, upcoming
+from hermes.cron.schedule import Moment, Schedule
 
 LOCAL, ORIGIN = "local", "origin"
+
+
+class Plan(Struct, frozen=True):
+    made_at: Moment
+    schedule: Schedule
+    next_at: Moment
 
 
 class Job(Struct, frozen=True, omit_defaults=True):
     """Stored format: add to it, never change it."""
 
-    id: str
+    id: Annotated[str, Meta(pattern=r"\A[\w-]{1,64}\Z")]
+    """It names a folder and a lock."""
     name: str
     schedule: Schedule
     typed: str
@@ -41,9 +45,13 @@ class Job(Struct, frozen=True, omit_defaults=True):
     """How many times in all. 0 is for ever."""
     state: Literal["scheduled", "paused", "completed"] = "scheduled"
     why_paused: str = ""
-    next_at: float | None = None
+    next_at: Moment | None = None
     zone: str = ""
     """The one in which `next_at` was worked out."""
+    planned_at: Moment = 0
+    """What the clock said then."""
+    former: Plan | None = None
+    """What was planned before the clock was set back, in case it comes forward again."""
     last_due: str = ""
     """By the clock on the wall, so that a move to the west does not bring the same morning again."""
     completed: int = 0
@@ -87,24 +95,14 @@ def find_job(connection: Connection, name: str) -> Job:
 
 
 def save_job(connection: Connection, job: Job) -> Job:
-    sql = "INSERT INTO jobs VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body"
-    connection.execute(sql, (job.id, msgspec.json.encode(job).decode()))
+    if isinstance(read_back := _decoded(job.id, body := msgspec.json.encode(job).decode()), Damaged):
+        raise HermesError(f"The job cannot be stored: {read_back.problem}.")
+    connection.execute("INSERT INTO jobs VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = ?2", (job.id, body))
     return job
 
 
 def remove_job(connection: Connection, job_id: str) -> None:
     connection.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
-
-
-def in_this_zone(job: Job, profile: Profile, now: float) -> Job:
-    """After a change of `timezone`, a job that is not due yet waits for its hour in the new one."""
-    name, schedule = profile.config.timezone, job.schedule
-    if job.zone == name or not isinstance(schedule, Calendar) or job.next_at is None or job.next_at <= now:
-        return job
-    zone = time_zone(name)
-    times = upcoming(schedule, schedule.next_after(now, zone), zone)
-    new = (at for at in times if not schedule.has_fixed_hours or on_the_wall(at, zone).isoformat() > job.last_due)
-    return replace(job, next_at=next(new, None), zone=name)
 
 
 def _decoded(job_id: str, body: str) -> Job | Damaged:

@@ -4,18 +4,25 @@ import re
 import unicodedata
 from datetime import date, datetime, time, timedelta
 
-from cronsim import CronSim, CronSimError
-
 from hermes.core.errors import HermesError
 from hermes.cron.chinese import in_english
-from hermes.cron.schedule import Calendar, Interval, Once, Schedule, Zone, moment_of, on_the_wall, shown
+from hermes.cron.schedule import (
+    LONGEST_SECONDS,
+    Calendar,
+    Interval,
+    Once,
+    Schedule,
+    Zone,
+    moment_of,
+    on_the_wall,
+    shown,
+)
 
 EXAMPLES = (
     *("30m", "in 2h", "tomorrow 9:00", "2031-01-05 09:00", "every 2h", "every hour", "every monday at 9am"),
     *("weekdays at 08:30", "@daily", "0 9 * * MON-FRI", "每天早上8点"),
 )
 _USUAL_TIME = time(9)
-_LONGEST_SECONDS = 100 * 365 * 86_400
 _MACROS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -84,7 +91,7 @@ def _parse(text: str, now: float, zone: Zone) -> Schedule | None:
     if found := re.fullmatch(rf"(every |in |after |once in )?((?:{_SPAN},? ?(?:and )?)+)(?: ?from now| ?later)?", text):
         return _after_a_span(found[2], now, repeats=found[1] == "every ")
     if found := re.fullmatch(r"every hour at :?([0-9]{2})(?: past)?", text):
-        return _calendar(f"0 {int(found[1])} * * * *")
+        return Calendar((f"0 {int(found[1])} * * * *",))
     if re.search(r"\b(between|from)\b", text):
         raise HermesError("For a part of the day, write cron: `*/15 9-16 * * MON-FRI` is every 15 minutes from 9 to 5.")
     if re.search(r"(?<![0-9-])[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]|[0-9]/[0-9]", text):
@@ -107,16 +114,7 @@ def _expression(text: str) -> Calendar:
         if (step := field.partition("/")[2]).isdecimal() and int(step) > most + 1:
             raise HermesError(f"A step of {step} does not fit into its field. Say `every {step}{unit}`.")
     fields[4] = re.sub(r"(?<=[A-Z1-6])-SUN", "-7", fields[4])
-    return _calendar(" ".join([second, *fields]))
-
-
-def _calendar(*expressions: str) -> Calendar:
-    try:
-        for each in expressions:
-            CronSim(each, datetime(2000, 1, 1))
-    except CronSimError as error:
-        raise ValueError(f"its {str(error).removeprefix('Bad ')} is out of range, or misspelt") from None
-    return Calendar(expressions)
+    return Calendar((" ".join([second, *fields]),))
 
 
 def _after_a_span(text: str, now: float, *, repeats: bool) -> Schedule | None:
@@ -125,7 +123,7 @@ def _after_a_span(text: str, now: float, *, repeats: bool) -> Schedule | None:
         return None
     counts = (0.5 if "half" in count else float(count) if count[:1].isdigit() else 1 for count, _ in spans)
     seconds = round(sum(count * _SECONDS[unit[0]] for count, (_, unit) in zip(counts, spans, strict=True)))
-    if not 0 < seconds <= _LONGEST_SECONDS:
+    if not 0 < seconds <= LONGEST_SECONDS:
         raise ValueError("the time must be more than nothing, and less than a century")
     return Interval(seconds, int(now)) if repeats else Once(int(now) + seconds)
 
@@ -182,7 +180,7 @@ def _recurring(days: str, times: list[time]) -> Calendar | None:
     hours = {
         at.minute: ",".join(str(each.hour) for each in sorted(set(times)) if each.minute == at.minute) for at in times
     }
-    return _calendar(*(f"0 {minute} {hour} {fields}" for minute, hour in hours.items()))
+    return Calendar(tuple(f"0 {minute} {hour} {fields}" for minute, hour in hours.items()))
 
 
 def _once(day: str, times: list[time], now: float, zone: Zone) -> Once | None:

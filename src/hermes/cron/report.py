@@ -7,7 +7,8 @@ from sqlite3 import Connection
 from hermes.core.clock import time_zone
 from hermes.core.profile import Profile
 from hermes.core.tool import Json
-from hermes.cron.jobs import Damaged, Job, in_this_zone
+from hermes.cron.jobs import Damaged, Job
+from hermes.cron.planning import replanned
 from hermes.cron.runs import Run, job_lock, read_runs
 from hermes.cron.schedule import local, shown, upcoming
 from hermes.journal.post import outbox
@@ -31,7 +32,7 @@ class Report:
         if isinstance(job, Damaged):
             blank = dict.fromkeys(("name", "schedule", "next_run_at", "last_status"))
             return {"id": job.id, **blank, "enabled": False, "state": "damaged", "last_error": job.problem}
-        job = in_this_zone(job, self._profile, time.time())
+        job = replanned(job, self._profile, time.time())
         last = next((self.run(each) for each in read_runs(self._connection, job.id, 1)), {})
         left = min(3, job.repeat - job.completed if job.repeat else 3)
         return {
@@ -65,7 +66,7 @@ class Report:
             "job_id": run.job,
             "due_at": self._iso(run.due),
             "started_at": self._iso(run.started),
-            "seconds": run.ended and round(run.ended - run.started, 1),
+            "seconds": run.ended and round(max(run.ended - run.started, 0), 1),
             "status": "interrupted" if is_cut_off else run.status,
             "error": run.detail or None,
             "delivery": "failed"
@@ -84,7 +85,7 @@ class Report:
 
     def why_nothing_fires(self) -> str | None:
         profile, ticked_at = self._profile, float(read_bookmark(self._connection, *LAST_TICK) or 0)
-        if gateway_state(profile.home) == "running" or time.time() - ticked_at < _TICKS_AT_LEAST_EVERY:
+        if gateway_state(profile.home) == "running" or abs(time.time() - ticked_at) < _TICKS_AT_LEAST_EVERY:
             return None
         return (
             f"Jobs of the profile '{profile.name}' will not fire: its gateway is not running. Start it with "

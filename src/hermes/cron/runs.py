@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from hermes.core.clock import time_zone
 from hermes.core.profile import Profile
-from hermes.cron.jobs import Job, in_this_zone, read_job, save_job
+from hermes.cron.jobs import Job, read_job, save_job
+from hermes.cron.planning import replanned
 from hermes.cron.schedule import latest_due, on_the_wall, upcoming
 from hermes.profiles.account import root_lock
 from hermes.storage.database import transaction
@@ -44,9 +45,12 @@ def job_lock(profile: Profile, job_id: str) -> FileLock:
 
 
 def claim(connection: Connection, profile: Profile, job_id: str, now: float) -> tuple[Job, Run] | None:
-    """The latest time that has come. Those before it are recorded as missed, and the job moves on."""
+    """The latest time that has come. Those before it are recorded as missed, and the job moves on.
+
+    It is that move, in one commit with the run, that keeps any other ticker from claiming the same time.
+    """
     with transaction(connection):
-        job = read_job(connection, job_id)
+        job = (stored := read_job(connection, job_id)) and replanned(stored, profile, now)
         if not job or job.state != "scheduled" or job.next_at is None or job.next_at > now:
             return None
         zone = time_zone(job.zone)
@@ -58,15 +62,12 @@ def claim(connection: Connection, profile: Profile, job_id: str, now: float) -> 
             _add(connection, job.id, job.next_at, now, "missed", detail)
         following = None if job.completed + 1 == job.repeat else job.schedule.next_after(now, zone)
         job = replace(job, next_at=following, last_due=on_the_wall(due, zone).isoformat(), completed=job.completed + 1)
-        job = save_job(connection, in_this_zone(job, profile, now) if following else replace(job, state="completed"))
-        run = _add(connection, job.id, due, now, "running")
-    return (job, run) if run else None
+        job = replanned(replace(job, planned_at=now), profile, now) if following else replace(job, state="completed")
+        return save_job(connection, job), _add(connection, job.id, due, now, "running")
 
 
 def start_by_hand(connection: Connection, job: Job, now: float) -> Run:
-    run = _add(connection, job.id, None, now, "running")
-    assert run
-    return run
+    return _add(connection, job.id, None, now, "running")
 
 
 def save_run(connection: Connection, run: Run) -> None:
@@ -87,10 +88,7 @@ def unfinished(connection: Connection) -> list[Run]:
     return [Run(*row) for row in connection.execute("SELECT * FROM runs WHERE status = 'running'")]
 
 
-def _add(
-    connection: Connection, job: str, due: float | None, now: float, status: Status, detail: str = ""
-) -> Run | None:
-    """None if that time was claimed before, as after a clock was set back."""
-    sql = "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, NULL, ?, ?, '', '', '') RETURNING *"
-    rows = connection.execute(sql, (job, due, now, status, detail)).fetchall()
-    return Run(*rows[0]) if rows else None
+def _add(connection: Connection, job: str, due: float | None, now: float, status: Status, detail: str = "") -> Run:
+    sql = "INSERT INTO runs VALUES (NULL, ?, ?, ?, NULL, ?, ?, '', '', '') RETURNING *"
+    (row,) = connection.execute(sql, (job, due, now, status, detail))
+    return Run(*row)

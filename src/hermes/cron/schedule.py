@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Annotated
 
-from cronsim import CronSim
-from msgspec import Struct
+from cronsim import CronSim, CronSimError
+from msgspec import Meta, Struct
 
 Zone = tzinfo | None
+LONGEST_SECONDS = 100 * 365 * 86_400
+Moment = Annotated[float, Meta(ge=-LONGEST_SECONDS, le=250e9)]
+"""Well within the years that `datetime` knows."""
 _UNITS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
 class Once(Struct, frozen=True, tag="once", tag_field="kind"):
-    at: float
+    at: Moment
 
     def next_after(self, moment: float, zone: Zone) -> float | None:
         return self.at if self.at > moment else None
@@ -23,8 +27,8 @@ class Once(Struct, frozen=True, tag="once", tag_field="kind"):
 class Interval(Struct, frozen=True, tag="interval", tag_field="kind"):
     """In real time, whatever the clocks on the wall do."""
 
-    seconds: int
-    start: float
+    seconds: Annotated[int, Meta(gt=0, le=LONGEST_SECONDS)]
+    start: Moment
 
     def next_after(self, moment: float, zone: Zone) -> float | None:
         return self.start + (max(moment - self.start, 0) // self.seconds + 1) * self.seconds
@@ -41,6 +45,15 @@ class Calendar(Struct, frozen=True, tag="cron", tag_field="kind"):
 
     expressions: tuple[str, ...]
     """Each has six fields, from the second to the day of the week."""
+
+    def __post_init__(self) -> None:
+        if {len(each.split()) for each in self.expressions} != {6}:
+            raise ValueError("its expression must have six fields")
+        try:
+            for each in self.expressions:
+                CronSim(each, datetime(2000, 1, 1))
+        except CronSimError as error:
+            raise ValueError(f"its {str(error).removeprefix('Bad ')} is out of range, or misspelt") from None
 
     @property
     def has_fixed_hours(self) -> bool:

@@ -38,6 +38,14 @@ def list_sessions(
     return [Listed(*row) for row in rows]
 
 
+def used_since(connection: sqlite3.Connection, since: float) -> set[str]:
+    """Sessions that were used after that time, whatever the clock said then, as the order of entries shows."""
+    sql = """SELECT DISTINCT session FROM entries
+             WHERE id > (SELECT min(id) FROM entries WHERE created_at BETWEEN ? AND ?)
+             AND session NOT IN (SELECT json_extract(mark, '$[2]') FROM migrated WHERE kind = 'session')"""
+    return {session for (session,) in connection.execute(sql, (since, time.time()))}
+
+
 def rename_session(
     connection: sqlite3.Connection, session: str, title: str, *, unless_changed_from: str | None = None
 ) -> None:

@@ -120,7 +120,7 @@ MIGRATIONS: tuple[Migration, ...] = (
     ),
     (
         "CREATE TABLE jobs (id TEXT PRIMARY KEY, body TEXT NOT NULL)",
-        # A row is the claim on a due time. Runs by hand have none, and NULLs never clash.
+        # A run by hand has no due time. The same one comes again if a clock that was far ahead is put right.
         """CREATE TABLE runs (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
@@ -131,8 +131,7 @@ MIGRATIONS: tuple[Migration, ...] = (
             detail TEXT NOT NULL,
             output TEXT NOT NULL,
             delivery TEXT NOT NULL,
-            parcels TEXT NOT NULL,
-            UNIQUE (job, due)
+            parcels TEXT NOT NULL
         )""",
         "CREATE INDEX runs_by_job ON runs (job, id)",
         "CREATE INDEX runs_under_way ON runs (id) WHERE status = 'running'",

@@ -1,6 +1,7 @@
 """The bill: one row for each model request. A trigger writes those of stored replies (see `schema.py`)."""
 
 import sqlite3
+import time
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -9,7 +10,6 @@ from msgspec.structs import astuple
 from hermes.core.entries import Assistant
 
 NANOSECONDS = 10**9
-_END_OF_TIME = 2**63 - 1
 # Every time zone's days begin on a quarter hour, so sums of quarters can be regrouped into any zone's days.
 _QUARTER_HOUR = 900
 
@@ -62,8 +62,11 @@ def add_to_bill(connection: sqlite3.Connection, session: str, reply: Assistant) 
 
 
 def spent(connection: sqlite3.Connection, since: int, until: int | None = None) -> float:
-    """The known cost between two moments, given in seconds since 1970."""
-    span = since * NANOSECONDS, _END_OF_TIME if until is None else until * NANOSECONDS
+    """The known cost between two moments, given in seconds since 1970.
+
+    What was paid while the clock was days ahead is left out, or it would use up every budget until then.
+    """
+    span = since * NANOSECONDS, (until or int(time.time()) + 24 * 3600) * NANOSECONDS
     return float(
         connection.execute("SELECT total(cost) FROM usage WHERE receipt >= ? AND receipt < ?", span).fetchone()[0]
     )
@@ -77,4 +80,4 @@ def read_bill(connection: sqlite3.Connection, since: int = 0, session: str | Non
            GROUP BY 1, 2, 3, 4""",
         {"nanoseconds": NANOSECONDS, "quarter": _QUARTER_HOUR, "since": since, "session": session},
     )
-    return [Line(time, task, provider, model, Tally(*tally)) for time, task, provider, model, *tally in rows]
+    return [Line(at, task, provider, model, Tally(*tally)) for at, task, provider, model, *tally in rows]

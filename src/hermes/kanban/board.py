@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from hermes.core import limits
 from hermes.core.errors import HermesError
 from hermes.core.text import one_line, well_formed
-from hermes.kanban.tasks import Status, Task, children_of, find, parents_of, record, save, select
+from hermes.kanban.tasks import Status, Task, children_of, find, lease_clock, parents_of, record, save, select
 from hermes.storage.database import transaction
 
 _OPEN: tuple[Status, ...] = ("triage", "todo", "ready", "running", "blocked")
@@ -69,13 +69,13 @@ class Board:
     def claim(self, task_id: str, seconds: float, claim: str) -> Task:
         with self._changing(task_id, "claimed", "ready") as task:
             record(self._db, task, "claimed", self._author)
-            return save(self._db, replace(task, status="running", claim=claim, claim_expires=time.time() + seconds))
+            return save(self._db, _leased(replace(task, status="running", claim=claim), seconds))
 
     def extend(self, task_id: str, seconds: float, note: str, claim: str | None = None) -> Task:
         with self._changing(task_id, "kept alive", "running", claim=claim) as task:
             record(self._db, task, "heartbeat", self._author, _text(note))
             is_fixed = task.max_runtime is not None
-            return save(self._db, task if is_fixed else replace(task, claim_expires=time.time() + seconds))
+            return save(self._db, task if is_fixed else _leased(task, seconds))
 
     def complete(self, task_id: str, result: str, claim: str | None = None) -> Task:
         with self._changing(task_id, "completed", *_OPEN, claim=claim) as task:
@@ -155,6 +155,10 @@ class Board:
     def _block(self, task: Task, reason: str) -> Task:
         record(self._db, task, "blocked", self._author, reason)
         return save(self._db, replace(task, status="blocked", reason=reason, claim=None))
+
+
+def _leased(task: Task, seconds: float) -> Task:
+    return replace(task, lease_from=lease_clock(task.claim), lease_seconds=seconds)
 
 
 def _text(text: str) -> str:

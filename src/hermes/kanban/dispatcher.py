@@ -11,11 +11,10 @@ from hermes.core.config.kanban import KanbanConfig
 from hermes.core.errors import HermesError
 from hermes.core.profile import Account
 from hermes.kanban.board import Board
-from hermes.kanban.tasks import Task, select
+from hermes.kanban.tasks import BY_HAND, Task, lease_clock, select
 from hermes.kanban.workers import end_worker, start_worker, take_exit_code, task_lock
 from hermes.profiles.account import root_lock
 
-BY_HAND = "by hand"
 _KILLS = 10  # A kill is rarely the task's fault, so it gets more tries than a failure.
 _LONGEST_PAUSE = 600
 
@@ -36,13 +35,15 @@ class Dispatcher:
             self._sweep(connection)
             room = config.max_workers - len(select(connection, "status = 'running' AND claim != :claim", claim=BY_HAND))
             for task in filter(cares_for, ready_tasks(connection)):
-                if room > 0 and task.not_before <= time.time():
+                # A wait that is longer than any pause comes from a clock that was ahead.
+                if room > 0 and not 0 < task.not_before - time.time() <= _LONGEST_PAUSE:
                     room -= self._start(board, task, config)
         busy = "(status = 'ready' AND assignee NOT NULL) OR (status = 'running' AND claim != :claim)"
         return any(map(cares_for, select(connection, busy, claim=BY_HAND))) or bool(self._children)
 
     def _check_on(self, board: Board, task: Task, config: KanbanConfig) -> None:
-        is_overdue, lock = time.time() > (task.claim_expires or 0), task_lock(self._account, task.id)
+        is_overdue = abs(lease_clock(task.claim) - task.lease_from) > task.lease_seconds
+        lock = task_lock(self._account, task.id)
         if task.claim == BY_HAND and not is_overdue:
             return
         if not lock.acquire(wait=False):

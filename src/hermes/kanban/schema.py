@@ -26,7 +26,8 @@ MIGRATIONS: tuple[Migration, ...] = (
             completed_at REAL,
             reason TEXT,
             claim TEXT,
-            claim_expires REAL,
+            lease_from REAL NOT NULL,
+            lease_seconds REAL NOT NULL,
             not_before REAL NOT NULL,
             tries TEXT NOT NULL
         )""",

@@ -20,6 +20,8 @@ from hermes.storage.database import connect, explain
 
 Status = Literal["triage", "todo", "ready", "running", "blocked", "done", "archived"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+BY_HAND = "by hand"
+"""The claim of a person."""
 SEEN_BY = """(:viewer IN (created_by, assignee) OR id IN (
     SELECT parent FROM links JOIN tasks AS own ON own.id = child WHERE :viewer IN (own.created_by, own.assignee)))"""
 
@@ -49,7 +51,9 @@ class Task(Struct, frozen=True):
     """Why it is blocked."""
     claim: str | None = None
     """Names the one attempt whose verdict counts."""
-    claim_expires: float | None = None
+    lease_from: float = 0
+    """By the claim's `lease_clock`."""
+    lease_seconds: float = 0
     not_before: float = 0
     tries: str = ""
     """How each attempt since the last unblocking went wrong, with spaces between."""
@@ -63,6 +67,11 @@ class Event(Struct, frozen=True):
     author: str
     text: str
     is_news: bool
+
+
+def lease_clock(claim: str | None) -> float:
+    """A worker's time is counted since the machine started, which nobody can set. A person's claim outlasts that."""
+    return time.time() if claim == BY_HAND else time.monotonic()
 
 
 def board_path(account: Account) -> Path:
@@ -128,7 +137,7 @@ def events(connection: Connection, where: str, **values: Any) -> list[Event]:
 
 
 def summary(task: Task) -> Json:
-    hidden = ("origin", "claim", "claim_expires", "not_before", "tries")
+    hidden = ("origin", "claim", "lease_from", "lease_seconds", "not_before", "tries")
     return {key: value for key, value in asdict(task).items() if key not in hidden} | {"skills": task.skills.split()}
 
 

@@ -15,6 +15,7 @@ from hermes.core.tool import Json
 from hermes.cron.editing import script_name
 from hermes.cron.jobs import LOCAL, ORIGIN, Job, save_job
 from hermes.cron.phrases import parse_schedule
+from hermes.cron.planning import planned
 from hermes.cron.schedule import Interval, Once, Schedule, Zone, moment_of
 from hermes.delivery.catalog import built_in_platforms
 from hermes.journal.post.addresses import keep_place, read_hasher
@@ -69,12 +70,11 @@ class _Converter:
             origin=origin,
             repeat=int(repeat.get("times") or 0),
             completed=int(repeat.get("completed") or 0),
-            zone=self._profile.config.timezone,
         )
         is_spent = isinstance(schedule, Once) and (job.completed or given.get("last_run_at"))
         if given.get("state") == "completed" or is_spent or 0 < job.repeat <= job.completed:
             return replace(job, state="completed")
-        if (next_at := schedule.next_after(now, self._zone)) is None:
+        if schedule.next_after(now, self._zone) is None:
             self._obstacles.append("Its time has passed, and it never ran.")
         if given.get("base_url"):
             self._obstacles.append(
@@ -86,7 +86,7 @@ class _Converter:
             self._report.different.append(f"The job '{job.name}' ({name}) is paused. {why}")
         if why or not given.get("enabled", True) or given.get("state") == "paused":
             return replace(job, state="paused", why_paused=why or self._text("paused_reason"))
-        return replace(job, next_at=next_at)
+        return planned(job, self._profile, now)
 
     def _schedule(self, now: float) -> Schedule:
         given = self._given["schedule"]

@@ -37,24 +37,22 @@ def audit(ctx: Context, kind: Kind, **fields: Any) -> None:
         file.write(msgspec.json.encode(record) + b"\n")  # One write, so that other processes' lines stay whole.
 
 
-def read_audit(home: Path) -> Iterator[Json]:
-    """Newest first."""
-    for path in sorted(home.glob("audit/*.jsonl"), reverse=True):
+def search_audit(home: Path, text: str, since: datetime | None = None, **fields: str | None) -> Iterator[Json]:
+    """The records that have this text, and each field that is given. Newest first."""
+    for record in _records(home, str(since.astimezone(UTC).date()) if since else ""):
+        fits = all(value in (None, record.get(field)) for field, value in fields.items())
+        is_recent = not since or datetime.fromisoformat(record["time"]) >= since  # A clock may have been set back.
+        if fits and is_recent and text.casefold() in msgspec.json.encode(record).decode().casefold():
+            yield record
+
+
+def _records(home: Path, first_day: str) -> Iterator[Json]:
+    for path in sorted((each for each in home.glob("audit/*.jsonl") if each.stem >= first_day), reverse=True):
         for line in reversed(path.read_bytes().splitlines()):
             try:
                 yield msgspec.json.decode(line, type=dict)
             except msgspec.DecodeError:  # Cut short by a full disk.
                 continue
-
-
-def search_audit(home: Path, text: str, since: datetime | None = None, **fields: str | None) -> Iterator[Json]:
-    """The records that have this text, and each field that is given. Newest first."""
-    for record in read_audit(home):
-        if since and datetime.fromisoformat(record["time"]) < since:
-            return
-        fits = all(value in (None, record.get(field)) for field, value in fields.items())
-        if fits and text.casefold() in msgspec.json.encode(record).decode().casefold():
-            yield record
 
 
 def gist(record: Json) -> str:

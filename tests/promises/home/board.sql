@@ -40,12 +40,13 @@ CREATE TABLE tasks (
             completed_at REAL,
             reason TEXT,
             claim TEXT,
-            claim_expires REAL,
+            lease_from REAL NOT NULL,
+            lease_seconds REAL NOT NULL,
             not_before REAL NOT NULL,
             tries TEXT NOT NULL
         );
-INSERT INTO "tasks" VALUES('t_315b102e','default','First','',NULL,'done',0,NULL,'default','','scratch','',NULL,NULL,1.79827929628261065477e+09,'Done well.',1798279297.02804,NULL,NULL,NULL,0.0,'');
-INSERT INTO "tasks" VALUES('t_b4aa1a61','default','Second','',NULL,'ready',0,NULL,'default','','scratch','',NULL,NULL,1.79827929654151868815e+09,NULL,NULL,NULL,NULL,NULL,0.0,'');
+INSERT INTO "tasks" VALUES('t_315b102e','default','First','',NULL,'done',0,NULL,'default','','scratch','',NULL,NULL,1.79827929628261065477e+09,'Done well.',1798279297.02804,NULL,NULL,0.0,0.0,0.0,'');
+INSERT INTO "tasks" VALUES('t_b4aa1a61','default','Second','',NULL,'ready',0,NULL,'default','','scratch','',NULL,NULL,1.79827929654151868815e+09,NULL,NULL,NULL,NULL,0.0,0.0,0.0,'');
 CREATE INDEX tasks_by_status ON tasks (status);
 CREATE INDEX links_by_parent ON links (parent);
 CREATE INDEX events_by_task ON events (task, id);

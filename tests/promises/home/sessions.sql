@@ -86,7 +86,7 @@ INSERT INTO "inbox" VALUES(3,'ffffffffffffffffffffffffffffffff','e28b7a7d3b43',1
 CREATE TABLE jobs (id TEXT PRIMARY KEY, body TEXT NOT NULL);
 INSERT INTO "jobs" VALUES('59c346262eac','{"id":"59c346262eac","name":"Digest","schedule":{"kind":"cron","expressions":["0 0 8 * * 1-5"]},"typed":"weekdays at 8","prompt":"Sum up.","deliver":["local"],"state":"paused"}');
 INSERT INTO "jobs" VALUES('72b0f0cfec63','{"id":"72b0f0cfec63","name":"Watch","schedule":{"kind":"interval","seconds":7200,"start":1798279295.0},"typed":"every 2h","prompt":"Look.","deliver":["local"],"state":"paused"}');
-INSERT INTO "jobs" VALUES('810b962eb7c1','{"id":"810b962eb7c1","name":"Later","schedule":{"kind":"once","at":4071286800.0},"typed":"2099-01-05 09:00","prompt":"Remind.","deliver":["local"],"next_at":4071286800.0}');
+INSERT INTO "jobs" VALUES('810b962eb7c1','{"id":"810b962eb7c1","name":"Later","schedule":{"kind":"once","at":4071286800.0},"typed":"2099-01-05 09:00","prompt":"Remind.","deliver":["local"],"next_at":4071286800.0,"planned_at":1798279295.5}');
 CREATE TABLE migrated (kind TEXT, name TEXT, mark TEXT NOT NULL, PRIMARY KEY (kind, name));
 CREATE TABLE news (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -125,8 +125,7 @@ CREATE TABLE runs (
             detail TEXT NOT NULL,
             output TEXT NOT NULL,
             delivery TEXT NOT NULL,
-            parcels TEXT NOT NULL,
-            UNIQUE (job, due)
+            parcels TEXT NOT NULL
         );
 INSERT INTO "runs" VALUES(1,'59c346262eac',NULL,1.79827929439099025725e+09,1.79827929450032043454e+09,'ok','','20261226_100134.md','local','');
 CREATE TABLE sessions (

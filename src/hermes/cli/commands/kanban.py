@@ -9,8 +9,7 @@ from hermes.cli.kanban_kit import Desk, add_board_flag, opened, task_line
 from hermes.cli.kit import Handler, Options, Verbs, print_fields, print_json
 from hermes.core.errors import HermesError
 from hermes.kanban.board import Board
-from hermes.kanban.dispatcher import BY_HAND
-from hermes.kanban.tasks import STATUSES, Task, board_path, children_of, details, find, summary
+from hermes.kanban.tasks import BY_HAND, STATUSES, Task, board_path, children_of, details, find, summary
 from hermes.kanban.workers import end_worker, log_path
 from hermes.profiles.account import Choice, require_profile
 from hermes.profiles.layout import gateway_state

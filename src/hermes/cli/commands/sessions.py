@@ -151,8 +151,10 @@ def prune(options: Options) -> None:
     """delete the sessions that have not been used for a long time"""
     since = time.time() - options.older_than * 24 * 3600
     old = _query(options, lambda db: catalog.list_sessions(db, source=options.source, idle_since=since))
-    if old:
-        confirm(options, f"Delete {len(old)} session(s), unused for {options.older_than:g} days, for good?")
+    if misdated := _query(options, lambda db: catalog.used_since(db, since)).intersection(each.id for each in old):
+        show_notice(f"Keeping {len(misdated)} session(s) that only seem old, as the clock was behind then.")
+    if old := [each for each in old if each.id not in misdated]:
+        confirm(options, f"Delete {len(old)} session(s), last used before {_minute(since)}, for good?")
     _erase(options, [each.id for each in old])
 
 

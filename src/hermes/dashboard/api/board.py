@@ -9,8 +9,7 @@ from hermes.dashboard.markdown import markdown_tree
 from hermes.dashboard.routes import USER, Call, route
 from hermes.kanban.board import Board
 from hermes.kanban.boards import all_boards, chosen_board
-from hermes.kanban.dispatcher import BY_HAND
-from hermes.kanban.tasks import Status, Task, details, find, matching, opened_board, summary
+from hermes.kanban.tasks import BY_HAND, Status, Task, details, find, matching, opened_board, summary
 from hermes.kanban.workers import end_worker
 from hermes.profiles.account import Choice, require_profile
 

@@ -41,7 +41,7 @@ async def run_due(host: "Host", profile: Profile, manifests: Manifests) -> list[
     ticker.on_end = ended.append
     await ticker.store.run(lambda connection: write_bookmark(connection, *LAST_TICK, str(started)))
     try:
-        while await ticker.tick(started):  # More may be due than can run at a time.
+        while await ticker.tick(min(started, time.time())):  # More may be due than can run at a time.
             await ticker.tasks.finish()
             if ticker.trouble:
                 raise HermesError(f"A run could not be recorded: {ticker.trouble}")

@@ -16,9 +16,10 @@ from hermes.core.profile import Profile
 from hermes.core.redaction import known_secrets, redact
 from hermes.core.tasks import Tasks
 from hermes.cron import runs
-from hermes.cron.jobs import Job, find_job, in_this_zone, read_jobs, save_job
+from hermes.cron.jobs import Job, find_job, read_jobs, save_job
+from hermes.cron.planning import replanned
 from hermes.cron.runs import Run, job_lock
-from hermes.cron.schedule import local
+from hermes.cron.schedule import local, shown
 from hermes.delivery.sending import pack
 from hermes.delivery.targets import Manifests
 from hermes.host.jobs.ending import is_silent, key_of, places_of, record_end
@@ -64,16 +65,16 @@ class Ticker:
         self._woken.set()
 
     async def run_for_ever(self) -> None:
-        """Between due times it does not touch the database."""
+        """Between due times it does not touch the database, unless the clock is set back."""
         try:
             while True:
                 self._woken.clear()
                 try:
-                    await self.tick(self._clock())
+                    await self.tick(looked_at := self._clock())
                 except HermesError as error:
                     log(self.profile, "ERROR", f"Jobs cannot run: {error}")
                     self.next_at = self._clock() + _LONGEST_SLEEP
-                while not self._woken.is_set() and (self.next_at is None or self.next_at > self._clock()):
+                while not self._woken.is_set() and (self.next_at is None or looked_at <= self._clock() < self.next_at):
                     with contextlib.suppress(TimeoutError):
                         async with asyncio.timeout(self.next_at and min(self.next_at - self._clock(), _LONGEST_SLEEP)):
                             await self._woken.wait()
@@ -82,7 +83,7 @@ class Ticker:
 
     async def tick(self, now: float) -> bool:
         """Start what was due by then, without waiting for it. Returns whether it has any run under way."""
-        times, unfinished = await self.store.run(lambda connection: self._survey(connection, now))
+        times, unfinished = await self.store.run(self._survey)
         wanted = [
             *(each.job for each in unfinished),
             *(job for job in sorted(times, key=times.__getitem__) if times[job] <= now),
@@ -111,15 +112,22 @@ class Ticker:
         finally:
             lock.release()
 
-    def _survey(self, connection: Connection, now: float) -> tuple[dict[str, float], list[Run]]:
+    def _survey(self, connection: Connection) -> tuple[dict[str, float], list[Run]]:
         def live() -> list[Job]:
             return [each for each in read_jobs(connection) if isinstance(each, Job) and each.state == "scheduled"]
 
         jobs = live()
-        if any(in_this_zone(each, self.profile, now) is not each for each in jobs):
+        if any(replanned(each, self.profile, self._clock()) is not each for each in jobs):
             with transaction(connection):
-                jobs = [save_job(connection, in_this_zone(each, self.profile, now)) for each in live()]
+                jobs = [save_job(connection, self._replanned(each)) for each in live()]
         return {each.id: each.next_at for each in jobs if each.next_at}, runs.unfinished(connection)
+
+    def _replanned(self, old: Job) -> Job:
+        job = replanned(old, self.profile, self._clock())
+        if job.planned_at < old.planned_at and job.next_at:
+            was, due = (shown(at, time_zone(job.zone)) for at in (old.planned_at, job.next_at))
+            log(self.profile, "WARNING", f"The clock was set back, from {was} or later. Job {job.id} is now due {due}.")
+        return job
 
     async def _serve(self, job_id: str) -> None:
         await self._close_cut_off(job_id)

@@ -39,8 +39,8 @@ def all_people(connection: Connection) -> list[Person]:
     """Without those whose code has run out."""
     rows = connection.execute(
         """SELECT people.*, line, addresses.chat, name FROM people JOIN addresses USING (id)
-           WHERE role != 'pending' OR changed_at > ? ORDER BY changed_at""",
-        (time.time() - CODE_SECONDS,),
+           WHERE role != 'pending' OR abs(changed_at - ?) < ? ORDER BY changed_at""",
+        (time.time(), CODE_SECONDS),
     )
     return [Person(*row) for row in rows]
 
@@ -54,7 +54,8 @@ def ask_to_pair(connection: Connection, person: Place, chat: Place) -> str | Non
         return None
     code = earlier.code if earlier else "".join(secrets.choice(_LETTERS) for _ in range(8))
     with transaction(connection):
-        connection.execute("DELETE FROM people WHERE role = 'pending' AND changed_at <= ?", (now - CODE_SECONDS,))
+        sql = "DELETE FROM people WHERE role = 'pending' AND abs(changed_at - ?) >= ?"
+        connection.execute(sql, (now, CODE_SECONDS))
         keep_place(connection, person)
         keep_place(connection, chat)
         connection.execute("REPLACE INTO people VALUES (?, 'pending', ?, ?, ?)", (person.id, code, chat.id, now))

@@ -1,0 +1,68 @@
+"""Commands that run while the machine's clock is wrong, and after it is put right. Jobs have tests of their own."""
+
+import json
+import threading
+
+import pytest
+
+from support.command import wait_until
+from support.scripted_model import call, error, say, text_of
+
+YEAR = 365 * 86_400
+_SHIFT = """
+import os, time
+off, real = int(os.environ["CLOCK_OFF_BY"]) * 10**9, time.time_ns
+time.time_ns = lambda: real() + off
+time.time = lambda: time.time_ns() / 1e9
+"""
+
+
+@pytest.fixture
+def off_by(tmp_path):
+    """The environment in which a `hermes` has such a clock."""
+    (tmp_path / "clock").mkdir()
+    (tmp_path / "clock/sitecustomize.py").write_text(_SHIFT)
+    return lambda seconds: {"PYTHONPATH": str(tmp_path / "clock"), "CLOCK_OFF_BY": str(seconds)}
+
+
+def test_sessions_keep_their_order_and_prune_spares_those_that_only_seem_old(hermes, model, off_by):
+    for text, seconds in (("old", -YEAR), ("ahead", YEAR), ("right", 0), ("behind", -10 * YEAR)):
+        hermes.run("-z", text, env=off_by(seconds))
+    assert [each["title"] for each in hermes.json("sessions", "list")] == ["behind", "right", "ahead", "old"]
+    hermes.run("-c", "-z", "earlier still", env=off_by(-11 * YEAR))
+    said = [text_of(each).partition("\n")[0] for each in model.steps[-1].request["messages"][1:]]
+    assert said == ["behind", "done", "earlier still"]
+    assert "only seem old" in hermes.run("sessions", "prune", "--older-than", "30", "-y").stderr
+    assert [each["title"] for each in hermes.json("sessions", "list")] == ["behind", "right", "ahead"]
+
+
+def test_what_was_paid_a_year_ahead_uses_up_no_budget_until_then(hermes, model, off_by):
+    hermes.configure(model, model={"price": {"input": 1000, "output": 0}}, budget={"daily": 1})
+    hermes.run("-z", "dear", env=off_by(YEAR))
+    hermes.run("-z", "dear")
+    assert "daily budget" in hermes.run("-z", "too dear", code=1).stderr
+
+
+def test_a_jump_ends_no_worker_and_no_task_waits_for_a_year(hermes, model, off_by):
+    def create(title):
+        return hermes.json("kanban", "create", title, "--assignee", "default")["id"]
+
+    def status(task):
+        return hermes.json("kanban", "show", task)["status"]
+
+    hermes.configure(model, agent={"api_max_retries": 1})
+    may_end = threading.Event()
+    model.script = lambda request: may_end.wait(60) and error(429, "busy")
+    slow = create("Slow")
+    hermes.run("kanban", "dispatch")
+    wait_until(lambda: model.steps)
+    for seconds in (YEAR, -YEAR, YEAR):
+        assert hermes.json("kanban", "dispatch", env=off_by(seconds)) == []
+    may_end.set()
+    wait_until(lambda: "down or busy" in hermes.run("kanban", "dispatch", env=off_by(YEAR)).stderr)
+    hermes.run("kanban", "claim", claimed := create("Claimed"), env=off_by(YEAR))
+    model.script = lambda request: (
+        say("ok") if "success" in json.dumps(request) else call("kanban_complete", result="r")
+    )
+    hermes.run("kanban", "dispatch", "--wait")
+    assert status(slow) == status(claimed) == "done"
