@@ -77,3 +77,17 @@ def test_manifests_are_read_as_people_save_them_and_a_broken_one_hides_no_other(
     rows = {each["name"]: each for each in hermes.json("plugins", "list")}
     assert "line 1" in rows.pop("torn")["problem"] and rows.pop("empty")["status"] == "enabled"
     assert [(each["status"], each["description"]) for each in rows.values()] == [("enabled", "Café")] * 4
+
+
+def test_one_that_does_not_load_is_not_enabled(hermes, source):
+    config = hermes.write("config.yaml", "plugins:\n  enabled: [thing]\n")
+    (source / "plugin.yaml").write_text("name: thing\nrequires_env: [SOME_KEY]")
+    assert "config set SOME_KEY" in hermes.run("plugins", "install", str(source), "--enable", code=1).stderr
+    assert "thing" not in config.read_text()
+    hermes.write(".env", "SOME_KEY=set")
+    hermes.write("plugins/sound/plugin.yaml", "").with_name("__init__.py").write_text(CODE)
+    before = hermes.write("config.yaml", "plugins:\n  disabled: [thing]\n").read_text()
+    for code, reason in (("import no_such_package", "no_such_package"), ("", "no function register")):
+        hermes.write("plugins/thing/__init__.py", code)
+        done = hermes.run("plugins", "enable", "sound", "thing", code=1)
+        assert reason in done.stderr and not done.stdout and config.read_text() == before

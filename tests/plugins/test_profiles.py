@@ -52,13 +52,17 @@ def test_each_profile_has_a_worker_with_its_own_keys(hermes, project, plug, prof
         os.kill(a[0], 0)
 
 
-def test_an_idle_profile_of_a_shared_host_keeps_no_worker(project, plug, profile, monkeypatch):
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_worker_ends_when_idle_in_a_shared_host_or_outdated(hermes, project, plug, profile, monkeypatch, shared):
     monkeypatch.setattr(running, "_LINGER_SECONDS", 0.01)
     plug(WHO)
 
     async def main():
-        async with Host(shared=True) as host:
+        async with Host(shared=shared) as host, asyncio.timeout(30):
             pid, *_ = await who(host, profile(), project)
+            if not shared:
+                hermes.write(".env", "KEY=new\n")
+                await who(host, profile(), project)
             with pytest.raises(ProcessLookupError):
                 while True:
                     os.kill(pid, 0)

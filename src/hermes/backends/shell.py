@@ -4,7 +4,6 @@ Every command gets a fresh bash, so `exit`, `set -e`, a syntax error or a timeou
 """
 
 import contextlib
-import importlib
 import os
 import posixpath
 from collections.abc import Mapping
@@ -158,8 +157,9 @@ class Shell:
 
             return StaticBackend(self._this_machine())
         from hermes.backends.remote.backend import RemoteBackend
+        from hermes.backends.remote.place import place_of
 
-        self._remote = RemoteBackend(importlib.import_module(f"hermes.backends.places.{name}").PLACE(self._ctx))
+        self._remote = RemoteBackend(place_of(self._ctx.profile, self._ctx.cwd, self._ctx.emit))
         return self._remote
 
     def _this_machine(self) -> Backend:

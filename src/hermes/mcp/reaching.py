@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
+from hermes.core.config.mcp import McpServer
 from hermes.core.errors import HermesError
 from hermes.core.text import unset_variable
 from hermes.mcp.servers import Target
@@ -27,14 +29,13 @@ class Way(Protocol):
 
 def way_to(target: Target) -> Way:
     settings, profile = target.settings, target.profile
-    if bool(settings.command) == bool(settings.url):
-        raise HermesError(f"mcp_servers.{target.name} needs either a command or a url. Mend it in config.yaml")
     oauth = settings.oauth
     # A program may fill in its own variables, and so may a script for a shell, which has spaces.
     references = {unset_variable(each) for each in settings.args if " " not in each} - settings.env.keys()
     values = settings.url, *settings.env.values(), *settings.headers.values(), oauth.client_secret, oauth.private_key
     if name := next(filter(None, (*map(unset_variable, values), *references)), None):
         raise HermesError(f"{name} is not set. Set it with `{profile.command} config set {name} VALUE`")
+    check_entry(target.name, settings)
     if settings.url:
         from hermes.mcp.remote import Remote
 
@@ -42,6 +43,23 @@ def way_to(target: Target) -> Way:
     from hermes.mcp.stdio import Stdio
 
     return Stdio(target)
+
+
+def check_entry(name: str, settings: McpServer) -> None:
+    if bool(settings.command) == bool(settings.url):
+        raise HermesError(f"mcp_servers.{name} needs either a command or a url. Mend it in config.yaml")
+    if settings.url and not is_address(settings.url):
+        raise HermesError("its url must begin with https:// or http://, and name a host")
+    if not all(text.isascii() and text.isprintable() for header in settings.headers.items() for text in header):
+        raise HermesError("one of its headers has a character that HTTP does not allow")
+
+
+def is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def causes(error: BaseException) -> list[BaseException]:

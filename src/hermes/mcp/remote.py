@@ -28,13 +28,6 @@ class Remote:
     def __init__(self, target: Target) -> None:
         self._target = target
         settings = target.settings
-        address = urlsplit(settings.url)
-        if address.scheme not in ("http", "https") or not address.hostname:
-            raise HermesError("its url must begin with https:// or http://")
-        if not all(
-            f"{name}{value}".isprintable() and f"{name}{value}".isascii() for name, value in settings.headers.items()
-        ):
-            raise HermesError("one of its headers has a character that HTTP does not allow")
         self._login = Login(target) if settings.uses_oauth else None
         self._is_sse = settings.transport.lower() == "sse"
         self._status = 0

@@ -1,4 +1,4 @@
-"""Mending a server's JSON Schemas. A provider refuses the whole request for one that it does not like."""
+"""Mending the JSON Schemas of servers and plugins. A provider refuses the whole request for one that it does not like."""
 
 import math
 from typing import Any

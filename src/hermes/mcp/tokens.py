@@ -4,6 +4,7 @@ Values are kept as JSON, not as text, so that an export can find the tokens and 
 """
 
 import json
+import math
 import time
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from hermes.core.tool import Json
 from hermes.mcp.catalog import file_name
 from hermes.profiles.account import root_lock
 from hermes.storage.files import make_folder, read_bytes, replace_file
+
+_CLOCK_SLACK_SECONDS = 60
+_MOMENTS = ("issued_at", "expires_at", "first_failed_at", "retry_at")
 
 
 def tokens_path(profile: Profile, server: str) -> Path:
@@ -26,6 +30,11 @@ class TokenStore:
 
     async def get(self, key: object, /) -> str | None:
         entry = self.entries().get(str(key))
+        if entry and (ahead := entry["written"] - time.time()) > _CLOCK_SLACK_SECONDS:
+            # The clock has gone back, and the SDK would sit out a lock or a pause until it has caught up.
+            value = entry["value"]
+            await self.compare_and_set(key, json.dumps(value), json.dumps(_earlier(value, ahead)), entry["ttl"])
+            entry = self.entries().get(str(key))
         return None if entry is None else json.dumps(entry["value"])
 
     async def compare_and_set(self, key: object, expected: str | None, value: str | None, ttl: int | None, /) -> bool:
@@ -34,7 +43,7 @@ class TokenStore:
             if entries.pop(str(key), {}).get("value") != (expected and json.loads(expected)):
                 return False
             if value is not None:
-                entries[str(key)] = {"value": json.loads(value), "expires": ttl and time.time() + ttl}
+                entries[str(key)] = {"value": json.loads(value), "written": time.time(), "ttl": ttl}
             make_folder(self._path.parent, self._profile.home)
             replace_file(self._path, json.dumps(entries, indent=1).encode())
             return True
@@ -43,6 +52,16 @@ class TokenStore:
         """A damaged file costs a login, and no more."""
         try:
             saved: Any = json.loads(read_bytes(self._path) or b"{}")
-            return {key: each for key, each in saved.items() if (each["expires"] or float("inf")) > time.time()}
+            now = time.time()
+            return {key: each for key, each in saved.items() if now - each["written"] < (each["ttl"] or math.inf)}
         except (ValueError, LookupError, TypeError, AttributeError):
             return {}
+
+
+def _earlier(value: Any, seconds: float) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: each - seconds if key in _MOMENTS and isinstance(each, float) else _earlier(each, seconds)
+        for key, each in value.items()
+    } | ({"authorization_times": []} if "authorization_times" in value else {})

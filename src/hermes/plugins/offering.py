@@ -18,6 +18,7 @@ from hermes.core.profile import Profile
 from hermes.core.text import well_formed
 from hermes.core.tool import Json, Output, Tool, failure
 from hermes.core.toolsets import is_enabled
+from hermes.mcp.schemas import mended_parameters
 from hermes.plugins.running import RunningPlugins, ToolOffer
 from hermes.plugins.worker import Answer, HungError, PluginError
 from hermes.skills.library import Skill
@@ -78,7 +79,7 @@ class PluginTools:
                 ctx.emit(Notice(str(error)))
                 raise
 
-        spec = ToolSpec(name, well_formed(offer.description), _mended(offer.parameters | {"type": "object"}))
+        spec = ToolSpec(name, well_formed(offer.description), mended_parameters(offer.parameters))
         return Tool(spec, offer.toolset, run, check=lambda _: self._verdicts.get((plugin, name)))
 
 
@@ -144,18 +145,3 @@ def as_output(result: Any) -> Output:
     if isinstance(data, dict):
         return Output(data, failed=bool(data.get("error")))
     return Output(result if isinstance(result, str) and result else {"result": result})
-
-
-def _mended(given: Any) -> Json:
-    """Providers refuse a whole request for one array without `items`."""
-    schema: Json = dict(given) if isinstance(given, dict) else {}
-    if schema.get("type") == "object":
-        properties = schema.get("properties")
-        schema["properties"] = (
-            {name: _mended(each) for name, each in properties.items()} if isinstance(properties, dict) else {}
-        )
-    if schema.get("type") == "array":
-        schema["items"] = _mended(schema.get("items"))
-    if not isinstance(schema.get("required", []), list):
-        del schema["required"]
-    return schema

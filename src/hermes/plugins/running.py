@@ -47,6 +47,8 @@ class RunningPlugins:
         self.sessions: list[Callable[[str], None]] = []
         """For each open session, the way to give it a message."""
         self.shared = shared
+        self.is_outdated = False
+        """The profile's latest session has other settings or keys."""
         self._workers: list[Worker] = []
         self._starting = asyncio.Lock()
 
@@ -129,12 +131,19 @@ class PluginPool:
         running = self._running[key]
         if timer := self._retiring.pop(running, None):
             timer.cancel()
+        running.is_outdated = False
+        for other in list(self._running.values()):
+            if other.profile.home == profile.home and other is not running:
+                other.is_outdated = True
+                self.release(other)
         await running.start()
         return running
 
     def release(self, running: RunningPlugins) -> None:
         """With a thousand profiles, an idle one keeps no process. And a plugin that failed gets another try."""
-        if not running.sessions and (self._shared or running.failures):
+        if running.sessions or running in self._retiring:
+            return
+        if self._shared or running.failures or running.is_outdated:
             if running.failures:
                 self._forget(running)
             self._retiring[running] = asyncio.create_task(self._retire(running))

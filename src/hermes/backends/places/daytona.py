@@ -25,11 +25,12 @@ _START_SECONDS = 300
 class Daytona(Place):
     advice = "Check DAYTONA_API_KEY and terminal.daytona_image."
     folder = "~"
+    keys = ("DAYTONA_API_KEY",)
     _client: "AsyncDaytona | None" = None
     _running: "AsyncSandbox"
 
     async def connect(self) -> None:
-        key = self.secret("DAYTONA_API_KEY")
+        key = self.profile.secrets["DAYTONA_API_KEY"]
         await self.load_sdk()
         from daytona import AsyncDaytona, DaytonaConfig
         from daytona.v2 import SandboxEventsConfig

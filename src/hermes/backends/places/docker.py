@@ -20,6 +20,10 @@ _IN_USE = '"${TMPDIR:-/tmp}/.hermes-in-use"'
 
 
 class Docker(Place):
+    def check(self) -> None:
+        if self.config.docker_volumes:
+            mounts(self.profile, self.cwd)
+
     async def connect(self) -> None:
         config, account = self.config, self.profile.account
         self._env = {"PATH": account.environ.get("PATH", os.defpath), "HOME": str(account.home)}
@@ -29,8 +33,6 @@ class Docker(Place):
         }
         self._engine = self._find_engine()
         self.advice = f"Check that `{Path(self._engine).name} info` works, and terminal.docker_image."
-        if config.docker_mount_cwd_to_workspace:
-            self.cwd = "."  # terminal.cwd then names the folder to mount.
         period = max(config.lifetime_seconds, 1)
         self.presence = f"while :; do : >{_IN_USE}; sleep {min(period / 4, 10):g}; done"
         watchdog = f"while :; do if sleep {period:.0f}; then rm {_IN_USE} || exit 0; fi; done"
@@ -70,7 +72,7 @@ class Docker(Place):
         options += [f"--memory={config.container_memory}m"] * bool(config.container_memory)
         options += ["--network=none"] * self.is_offline
         options += ["--rm"] * (not config.container_persistent)
-        options += [f"--volume={mount}" for mount in mounts(self.profile, self.ctx.cwd)]
+        options += [f"--volume={mount}" for mount in mounts(self.profile, self.cwd)]
         return [*options, f"--workdir={WORKSPACE}", f"--label=hermes.profile={self.profile.name}"]
 
     async def _launch(self, arguments: Sequence[str], output: Sink, errors: Sink) -> Program:

@@ -31,11 +31,12 @@ class _Record(msgspec.Struct):
 class Modal(Place):
     advice = "Check MODAL_TOKEN_ID, MODAL_TOKEN_SECRET and terminal.modal_image."
     folder = "~"
+    keys = ("MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET")
     _client: "modal.Client | None" = None
     _running: "modal.Sandbox | None" = None
 
     async def connect(self) -> None:
-        tokens = self.secret("MODAL_TOKEN_ID"), self.secret("MODAL_TOKEN_SECRET")
+        tokens = [self.profile.secrets[name] for name in self.keys]
         await self.load_sdk()
         import modal
 

@@ -28,12 +28,16 @@ _PERSONAL = ("HOME", "USER", "LOGNAME", "SSH_AUTH_SOCK", "KRB5CCNAME")
 class Ssh(Place):
     _folder: Path | None = None
 
-    async def connect(self) -> None:
-        config, environ = self.config, self.profile.account.environ
-        if not config.ssh_host:
+    def check(self) -> None:
+        if not self.config.ssh_host:
             raise HermesError(f"The ssh back end needs terminal.ssh_host in {self.profile.show('config.yaml')}.")
         if self.is_offline:
             raise HermesError("The ssh back end cannot keep commands off the network. Unset isolation.network.")
+        if self.profile.name == DEFAULT and self._named_key and not self._named_key.is_file():
+            raise HermesError(f"terminal.ssh_key names {self._named_key}, which is not a file.")
+
+    async def connect(self) -> None:
+        config, environ = self.config, self.profile.account.environ
         self._env = {"PATH": environ.get("PATH", os.defpath)}
         if not (program := shutil.which("ssh", path=self._env["PATH"])):
             raise HermesError("The ssh back end needs the program ssh. Install OpenSSH's client.")
@@ -77,11 +81,13 @@ class Ssh(Place):
         folder.mkdir(mode=0o700)
         return folder
 
+    @property
+    def _named_key(self) -> Path | None:
+        return self.profile.account.home / key.removeprefix("~/") if (key := self.config.ssh_key) else None
+
     def _users_identity(self, keys: Path) -> list[str]:
-        home, key = self.profile.account.home, self.config.ssh_key
-        files = [home / key.removeprefix("~/")] if key else []
-        if files and not files[0].is_file():
-            raise HermesError(f"terminal.ssh_key names {files[0]}, which is not a file.")
+        home, key = self.profile.account.home, self._named_key
+        files = [key] if key else []
         options = ["-oIdentitiesOnly=yes"] if key else []
         if home != Path(pwd.getpwuid(os.getuid()).pw_dir):  # ssh itself pays no heed to HOME.
             options += ["-F", str(keys / "config") if (keys / "config").exists() else "none"]

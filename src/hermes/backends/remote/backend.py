@@ -51,6 +51,7 @@ class RemoteBackend:
                 try:
                     with self._place.reporting():
                         async with asyncio.timeout(_CONNECT_SECONDS):
+                            self._place.check()
                             await self._place.connect()
                             await self._lease.take()
                             await self._greet()
@@ -129,7 +130,7 @@ class RemoteBackend:
             if answer.endswith(b"\0\0"):
                 complete.set()
 
-        folder = place.folder if place.cwd in (".", "auto", "cwd") else place.cwd
+        folder = place.folder if place.cwd in (".", "auto", "cwd") or place.config.mounts_cwd else place.cwd
         argv = ("bash", "--norc", "-c", _GREETING + place.presence, "bash", folder)
         launch = Launch(argv, ".", _given_variables(place.profile), takes_input=True)
         presence = self._presence = RemoteProcess(place, launch, hear, lambda _: None)

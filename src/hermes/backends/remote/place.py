@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Protocol
 
 from hermes.core.backend import Sink
-from hermes.core.context import Context
 from hermes.core.errors import HermesError
-from hermes.core.events import Notice
+from hermes.core.events import Emit, Notice
+from hermes.core.profile import Profile
 from hermes.core.text import one_line
 from hermes.storage.files import make_folder
 
@@ -42,17 +42,25 @@ class Place:
     """A command that runs there for as long as a session is connected."""
     sandbox = ""
     """The name of what `start` and `stop` act on, which all sessions of the profile share."""
+    keys: tuple[str, ...] = ()
+    """The variables that it cannot do without."""
 
-    def __init__(self, ctx: Context) -> None:
-        self.ctx = ctx
-        self.profile = ctx.profile
-        self.config = ctx.profile.config.terminal
-        self.cwd = ctx.cwd
-        isolation = ctx.profile.config.isolation
+    def __init__(self, profile: Profile, cwd: str, emit: Emit) -> None:
+        self.profile = profile
+        self.config = profile.config.terminal
+        self.cwd = cwd
+        self._emit = emit
+        isolation = profile.config.isolation
         self.is_offline = isolation.level == "strict" and not isolation.network
 
+    def check(self) -> None:
+        """Raise if the settings cannot work. It contacts nothing."""
+        for name in self.keys:
+            if name not in self.profile.secrets:
+                raise HermesError(f"The {self.config.backend} back end needs {name} in {self.profile.show('.env')}.")
+
     async def connect(self) -> None:
-        """Check the settings, and prepare this session's end."""
+        """Prepare this session's end."""
 
     async def start(self) -> None:
         """Make the sandbox run, unless it does already."""
@@ -80,12 +88,7 @@ class Place:
         return make_folder(self.profile.home / "backends", self.profile.home)
 
     def notify(self, text: str) -> None:
-        self.ctx.emit(Notice(text, is_routine=True))
-
-    def secret(self, name: str) -> str:
-        if name not in self.profile.secrets:
-            raise HermesError(f"The {self.config.backend} back end needs {name} in {self.profile.show('.env')}.")
-        return self.profile.secrets[name]
+        self._emit(Notice(text, is_routine=True))
 
     async def load_sdk(self) -> None:
         """Import the package that is named like the back end, without holding up other sessions."""
@@ -113,3 +116,8 @@ class Place:
             raise self.failure(str(error) or "no answer in time") from error
         except Exception as error:
             raise self.failure(str(error) or type(error).__name__) from error
+
+
+def place_of(profile: Profile, cwd: str, emit: Emit) -> Place:
+    kind: type[Place] = importlib.import_module(f"hermes.backends.places.{profile.config.terminal.backend}").PLACE
+    return kind(profile, cwd, emit)

@@ -1,7 +1,10 @@
 import argparse
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from hermes.cli.kit import Options, Verbs, chosen_profile, confirm, print_json, print_table, settings_of
+from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
 from hermes.core.text import one_line
 from hermes.core.tool import Json
@@ -53,14 +56,18 @@ def list_(options: Options) -> None:
         )
 
 
-def enable(options: Options) -> int:
+def enable(options: Options) -> None:
     """let a plugin's code run in this profile, with your rights and its keys"""
-    plugins = [find_plugin(settings_of(options).profile, name) for name in options.names]
-    _switch(options, plugins, "enabled")
     profile = chosen_profile(options)
-    inventory = take_inventory(profile)
+    plugins = [find_plugin(profile, name) for name in options.names]
+    on_trial = replace(profile.config.plugins, **_lists(profile, plugins, "enabled"))
+    inventory = take_inventory(replace(profile, config=replace(profile.config, plugins=on_trial)))
     running, terminal = inventory.plugins, on_platform(profile, "cli").config
     assert running
+    for each in plugins:
+        if reason := running.failures.get(each.name):
+            raise HermesError(f"Nothing was enabled, as the plugin '{each.name}' does not load. {reason}")
+    _switch(options, plugins, "enabled")
     say(f"Enabled {', '.join(each.name for each in plugins)}, from the next session on.")
     for warning in inventory.warnings:
         show_notice(warning)
@@ -69,7 +76,6 @@ def enable(options: Options) -> int:
     }
     for toolset in sorted(each for each in toolsets if not is_enabled(terminal, each)):
         show_notice(f"Its toolset is not among those in use. Run: {profile.command} tools enable {toolset}")
-    return int(any(each.name in running.failures and not each.requires_env for each in plugins))
 
 
 def disable(options: Options) -> None:
@@ -81,17 +87,17 @@ def disable(options: Options) -> None:
     say(f"Disabled {', '.join(each.name for each in plugins)}, from the next session on.")
 
 
-def install(options: Options) -> int:
+def install(options: Options) -> None:
     """copy a plugin into this profile; it stays off until you enable it"""
     profile = settings_of(options).profile
     plugin = installing.install(profile, options.source)
     say(f"Installed {plugin.name} in {profile.show('plugins/' + plugin.name)}.")
+    _switch(options, [plugin], None)  # An entry left by an earlier plugin of this name is no consent to this one.
     if options.enable:
         options.names = [plugin.name]
-        return enable(options)
-    _switch(options, [plugin], None)  # An entry left by an earlier plugin of this name is no consent to this one.
-    show_notice(f"Read its code, which is not confined. Then run: {profile.command} plugins enable {plugin.name}")
-    return 0
+        enable(options)
+    else:
+        show_notice(f"Read its code, which is not confined. Then run: {profile.command} plugins enable {plugin.name}")
 
 
 def update(options: Options) -> None:
@@ -113,14 +119,19 @@ def uninstall(options: Options) -> None:
 
 
 def _switch(options: Options, plugins: Sequence[Plugin], into: str | None) -> None:
-    """Leave their names in that one of the two lists, or in neither."""
-    profile: Profile = settings_of(options).profile
+    profile = settings_of(options).profile
     with root_lock(profile.account, f"lists-{profile.name}"):
-        settings, changes = settings_of(options).profile.config.plugins, {}
-        for key, names in (("enabled", settings.enabled), ("disabled", settings.disabled)):
-            others = [name for name in names if not any(each.is_among([name]) for each in plugins)]
-            changes[f"plugins.{key}"] = [*others, *(each.name for each in plugins if key == into)] or None
-        change_settings(profile.account, profile.name, changes)
+        lists = _lists(settings_of(options).profile, plugins, into)
+        change_settings(profile.account, profile.name, {f"plugins.{key}": [*lists[key]] or None for key in lists})
+
+
+def _lists(profile: Profile, plugins: Sequence[Plugin], into: str | None) -> dict[str, tuple[str, ...]]:
+    """`enabled` and `disabled`, with these plugins' names in that one of the two, or in neither."""
+    settings, lists = profile.config.plugins, {}
+    for key, names in (("enabled", settings.enabled), ("disabled", settings.disabled)):
+        others = [name for name in names if not any(each.is_among([name]) for each in plugins)]
+        lists[key] = (*others, *(each.name for each in plugins if key == into))
+    return lists
 
 
 def _row(plugin: Plugin, is_enabled: bool, offer: Offer | None, problem: str) -> Json:
