@@ -3,9 +3,12 @@ import os
 import shutil
 import stat
 import subprocess
+from socket import create_server
 
 import pytest
 
+from hermes.host import checkup
+from hermes.profiles.account import current_account
 from support.command import wait_until
 from support.servers import program
 
@@ -100,3 +103,25 @@ def test_aliases_keys_and_jump_hosts_come_from_the_profiles_config(agent, place,
     (keys / "config").write_bytes(config.replace("\n", "\r\n").encode(encoding))
     place.configure(NAME, ssh_host="target", ssh_port=None, ssh_user=None)
     assert agent.shell("echo hi")["output"] == "hi" and place.logins == 2
+
+
+def test_doctor_logs_in_or_says_why_it_cannot(place, hermes, monkeypatch):
+    assert f"SSH: 127.0.0.1:{place.folder}/home\n" in hermes.run("doctor").stdout and place.logins == 1
+    hermes.run("config", "check")
+    assert place.logins == 1 and not list((hermes.root / "backends").iterdir())
+
+    def problem(**terminal):
+        place.configure(**terminal)
+        (hermes.root / ".env").chmod(0o600)
+        (found,) = checkup.check_profile(current_account(hermes.env), "default").problems
+        return found.text
+
+    assert "has no folder /nowhere" in problem(cwd="/nowhere")
+    assert "needs terminal.ssh_host" in problem(ssh_host="")
+    (hermes.home / ".ssh/known_hosts").write_text("")
+    assert "To trust a new host" in problem()
+    place.go_down()
+    assert "Connection refused" in problem()
+    monkeypatch.setattr(checkup, "_SSH_SECONDS", 0.3)
+    with create_server(("127.0.0.1", 0)) as silent:
+        assert "no answer within 0.3 s" in problem(ssh_port=silent.getsockname()[1])

@@ -1,6 +1,7 @@
 import json
 import ssl
 import tarfile
+import time
 
 import trustme
 
@@ -58,6 +59,25 @@ def test_a_login_is_kept_renewed_and_shared_with_no_other_profile(hermes, model,
         assert not [each for each in archive if each.isfile() and token.encode() in archive.extractfile(each).read()]
     hermes.run("-p", "work", "mcp", "remove", "s", "-y")
     assert not saved.exists()
+
+
+def test_a_login_outlasts_a_clock_that_jumps(hermes, model, agent, project, monkeypatch):
+    now = time.time
+    with OverHttp(oauth=True) as server:
+        hermes.configure(model, mcp_servers={"s": {"url": server.url}})
+        hermes.run("mcp", "login", "s", env={"BROWSER": browser(project)})
+        monkeypatch.setattr(time, "time", lambda: now() + 10**8)
+        assert "result" in agent.call("mcp__s__echo") and server.grants[1:] == ["refresh_token"]
+
+        server.tokens.clear()
+        server.grants_tokens = False  # The SDK notes when it may ask again: by this clock, in three years.
+        assert "error" in agent.call("mcp__s__echo")
+        server.grants_tokens, shift = True, [0]
+        monkeypatch.setattr(time, "time", lambda: now() + shift[0])
+        agent.call("mcp__s__echo")
+        shift[0] = 60
+        assert "result" in agent.call("mcp__s__echo")
+        agent.close()
 
 
 def test_the_profiles_authority_is_trusted(hermes, model, agent, project):

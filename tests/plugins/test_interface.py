@@ -9,7 +9,7 @@ from hermes.host.slash.table import is_command, run_command
 from support.command import wait_until
 from support.examples import blocks, run_commands
 from support.mcp_server import OverHttp
-from support.scripted_model import call, error, say, text_of, together
+from support.scripted_model import call, error, events, say, text_of, together
 
 EVERY_HOOK = """
 for hook in '''on_session_start pre_llm_call pre_api_request post_api_request api_request_error pre_tool_call
@@ -218,3 +218,31 @@ def test_a_veto_holds_for_an_mcp_tool_that_is_called_by_name(hermes, agent, plug
 def test_a_veto_in_a_shorter_form_blocks_too(agent, plug):
     plug('ctx.register_hook("pre_tool_call", lambda tool_name, **_: "block" if tool_name == "todo" else {"block": 1})')
     assert all("blocked it" in agent.call(name)["error"] for name in ("todo", "skills_list"))
+
+
+def test_hooks_hear_of_sub_agents_and_those_that_are_never_called_are_named(hermes, agent, model, plug):
+    plug("""
+        for hook in "subagent_start subagent_stop pre_gateway_dispatch kanban_task_blocked pre_verify".split():
+            ctx.register_hook(hook, lambda hook=hook, **given: note([hook, given]))
+    """)
+    for reply in (say("Found it."), error(400, "no")):
+        agent.turn(call("delegate_task", goal="Look"), reply, say("ok"))
+
+    async def interrupt():
+        turn = asyncio.create_task(agent.session.run("go"))
+        await asyncio.to_thread(wait_until, lambda: len(model.steps) == 8)
+        turn.cancel()
+        await asyncio.wait([turn])
+
+    model.will(call("delegate_task", goal="Look"), events(stalls=True))
+    agent.drive(interrupt())
+    hooks, given = zip(*notes(hermes), strict=True)
+    assert hooks == ("subagent_start", "subagent_stop") * 3
+    ends = [(each["child_status"], each["child_summary"]) for each in given[1::2]]
+    assert ends == [("completed", "Found it."), ("failed", None), ("interrupted", None)]
+    assert {(each["parent_session_id"], each["child_goal"], each["child_role"]) for each in given} == {
+        (agent.session.id, "Look", "leaf")
+    }
+    assert given[0]["child_session_id"] == given[1]["child_session_id"] not in (None, agent.session.id)
+    told = [each.text for each in agent.seen(Notice) if each.text.startswith("The plugin")]
+    assert [each.split()[6] for each in told] == ["kanban_task_blocked,", "pre_gateway_dispatch,", "pre_verify,"]

@@ -127,7 +127,7 @@ class OverHttp(ThreadingHTTPServer):
         self.url = f"{self.origin}/mcp"
         self.brain, self.oauth = Brain(**brain), oauth
         self.sessions, self.tokens, self.grants, self.requests = set(), set(), [], []
-        self.forgotten_status, self.outage = 404, None
+        self.forgotten_status, self.outage, self.grants_tokens = 404, None, True
 
     def count(self, method):
         return sum(each.get("method") == method for each in self.brain.seen)
@@ -168,10 +168,13 @@ class _Handler(BaseHTTPRequestHandler):
         server, body = self.server, self.rfile.read(int(self.headers["content-length"]))
         if self.path == "/registration":
             return self._send(201, json.loads(body) | {"client_id": "ours", "token_endpoint_auth_method": "none"})
+        if self.path == "/token" and not server.grants_tokens:
+            return self._send(503)
         if self.path == "/token":
             server.grants.append(dict(parse_qsl(body.decode()))["grant_type"])
             server.tokens.add(token := f"access-{uuid.uuid4().hex}")
-            return self._send(200, {"access_token": token, "token_type": "Bearer", "refresh_token": f"r-{token}"})
+            tokens = {"access_token": token, "token_type": "Bearer", "refresh_token": f"r-{token}", "expires_in": 3600}
+            return self._send(200, tokens)
         server.requests.append(self)
         if server.outage:
             return self._send(*server.outage)

@@ -47,6 +47,12 @@ class Spawner(Protocol):
         """Have a sub-agent do each, and wait for all of them."""
 
 
+class Observers(Protocol):
+    """The hooks of a session's plugins. A session without plugins has none."""
+
+    async def fire(self, hook: str, ctx: "Context", **given: Any) -> list[Any]: ...
+
+
 R = TypeVar("R", bound=Resource)
 S = TypeVar("S")
 

@@ -1,5 +1,6 @@
 """What `hermes doctor` looks at. Only problems are reported, each with its fix."""
 
+import asyncio
 import contextlib
 import functools
 import os
@@ -12,7 +13,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from hermes.backends.remote.backend import RemoteBackend
+from hermes.backends.remote.place import place_of
 from hermes.core import limits
+from hermes.host.foresight import foreseen_problems
 from hermes.core.clock import time_zone
 from hermes.core.errors import HermesError
 from hermes.core.profile import Account, Profile
@@ -22,12 +26,13 @@ from hermes.journal.schema import MIGRATIONS
 from hermes.profiles import review, wrappers
 from hermes.profiles.account import profile_exists, sticky_profile
 from hermes.profiles.lifecycle import make_sticky
-from hermes.profiles.load import read_profile
+from hermes.profiles.load import Loaded, read_profile
 from hermes.providers.health import describe_model
 from hermes.sandbox.mechanism import assess
 from hermes.storage.database import explain
 
 _LOW_DISK = 100 * limits.MB
+_SSH_SECONDS = 10
 
 
 class Problem(Struct, frozen=True):
@@ -48,8 +53,7 @@ def check_profile(account: Account, name: str) -> Checkup:
         checkup.advice.append('To use the profile\'s own command: export PATH="$HOME/.local/bin:$PATH"')
     with _reporting(checkup):
         loaded = read_profile(account, name)
-        checkup.problems += map(Problem, review.misspelt_keys(loaded) + review.unset_references(loaded))
-        for step in (_model, _keys, _isolation, _tools):
+        for step in (functools.partial(_settings, loaded), _model, _keys, _isolation, _back_end):
             with _reporting(checkup):
                 step(loaded.profile, checkup)
     return checkup
@@ -67,7 +71,6 @@ def _reporting(checkup: Checkup) -> Iterator[None]:
 
 def _model(profile: Profile, checkup: Checkup) -> None:
     checkup.facts["Model"] = describe_model(profile)
-    time_zone(profile.config.timezone)
 
 
 def _isolation(profile: Profile, checkup: Checkup) -> None:
@@ -91,22 +94,36 @@ def _keys(profile: Profile, checkup: Checkup) -> None:
             profile.secrets.get(name)
 
 
-def _tools(profile: Profile, checkup: Checkup) -> None:
-    config = profile.config
+def _settings(loaded: Loaded, profile: Profile, checkup: Checkup) -> None:
     inventory = take_inventory(profile)
-    registry, failures = inventory.registry, inventory.plugins.failures if inventory.plugins else {}
-    for warning in inventory.warnings:
-        if warning.endswith(tuple(failures.values())):
-            checkup.problems.append(Problem(warning))
-        else:
-            checkup.advice.append(warning)
-    if slip := misspelt_toolset(profile, registry):
-        checkup.problems.append(Problem(slip))
-    elif unknown := registry.explain_unknown(profile, config.toolsets):
+    problems = foreseen_problems(loaded, inventory)
+    checkup.problems += map(Problem, problems)
+    checkup.advice += [each for each in inventory.warnings if each not in problems]
+    unknown = inventory.registry.explain_unknown(profile, profile.config.toolsets)
+    if unknown and not misspelt_toolset(profile, inventory.registry):
         checkup.advice.append(f"toolsets: {unknown}")
-    starting_folder(profile, os.getcwd(), config.terminal.cwd)
-    if config.terminal.backend == "local" and not shutil.which("bash", path=f"{profile.setting('PATH')}:{os.defpath}"):
+
+
+def _back_end(profile: Profile, checkup: Checkup) -> None:
+    """Only ssh is tried: a container takes minutes to make, and a cloud's sandbox costs money."""
+    config = profile.config.terminal
+    if config.backend == "local" and not shutil.which("bash", path=f"{profile.setting('PATH')}:{os.defpath}"):
         raise HermesError("Commands need bash, which is not on PATH. Install it.")
+    if config.backend == "ssh":
+        checkup.facts["SSH"] = f"{config.ssh_host}:{asyncio.run(_log_in(profile))}"
+
+
+async def _log_in(profile: Profile) -> str:
+    """Returns the folder in which a session would start."""
+    place = place_of(profile, profile.config.terminal.cwd, lambda _: None)
+    backend = RemoteBackend(place)
+    try:
+        await asyncio.wait_for(backend.connect(), _SSH_SECONDS)
+    except TimeoutError:
+        raise place.failure(f"no answer within {_SSH_SECONDS} s") from None
+    finally:
+        await backend.close()
+    return backend.cwd
 
 
 def _permissions(account: Account, name: str) -> Iterator[Problem]:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hermes.core import limits
-from hermes.core.context import Context
+from hermes.core.context import Context, Observers
 from hermes.core.entries import ToolCall
 from hermes.core.errors import HermesError, ToolError
 from hermes.core.events import Ask, Emit, Event, Notice, Question, ToolStart, ask_nobody
@@ -45,6 +45,12 @@ class Errand(Struct, frozen=True):
     @property
     def text(self) -> str:
         return f"{self.goal}\n\n{self.context}".strip()
+
+
+class _Child(Struct):
+    errand: Errand
+    label: str
+    session: str | None = None
 
 
 class Delegation:
@@ -84,57 +90,69 @@ class Delegation:
         return errand
 
     async def _report_on(self, index: int, errand: Errand) -> Json:
-        label = errand.profile or errand.agent or f"sub-agent {index + 1}"
+        child = _Child(errand, errand.profile or errand.agent or f"sub-agent {index + 1}")
         work = self._as_agent if errand.agent else self._as_other_profile if errand.profile else self._as_itself
         async with self._slots:
-            started = time.monotonic()
+            started, fields = time.monotonic(), {"status": "interrupted"}
             try:
-                fields = await work(errand, label)
+                fields = await work(child)
             except (HermesError, OSError) as error:
                 fields = {"status": "failed", "error": str(error)}
-        self._ctx.emit(Notice(f"[{label}] {fields['status']}", is_routine=True))
+            finally:
+                outcome = {"child_status": fields["status"], "child_summary": fields.get("summary")}
+                await self._tell_plugins("subagent_stop", child, duration_ms=round(_since(started) * 1000), **outcome)
+        self._ctx.emit(Notice(f"[{child.label}] {fields['status']}", is_routine=True))
         return {"task_index": index, **fields, "duration_seconds": _since(started)}
 
-    async def _as_itself(self, errand: Errand, label: str) -> Json:
-        ctx, config = self._ctx, self._ctx.profile.config
+    async def _as_itself(self, child: _Child) -> Json:
+        ctx, config, errand, label = self._ctx, self._ctx.profile.config, child.errand, child.label
         unwanted = {tool.toolset for tool in ctx.tools.values()} - set(errand.toolsets) if errand.toolsets else set()
         profile = with_toolsets(working_on(ctx.profile, "delegation"), config.toolsets)
         profile = self._narrowed(profile, "memory", *unwanted)
         if not config.terminal.is_remote:
             profile = replace(profile, config=replace(profile.config, terminal=replace(config.terminal, cwd=".")))
-        return _fields(await self._take_turn(profile, ctx.cwd, errand, self._showing(label), self._asking_as(label)))
+        return _fields(await self._take_turn(profile, ctx.cwd, child, self._showing(label), self._asking_as(label)))
 
-    async def _as_other_profile(self, errand: Errand, label: str) -> Json:
+    async def _as_other_profile(self, child: _Child) -> Json:
         """Its calls' arguments, its questions and its errors are its own. The caller learns none of them."""
 
         def emit(event: Event) -> None:
             if isinstance(event, ToolStart):
-                self._ctx.emit(ToolStart(ToolCall(event.call.id, event.call.name), label))
+                self._ctx.emit(ToolStart(ToolCall(event.call.id, event.call.name), child.label))
 
-        failure = f"`hermes -p {errand.profile} doctor` and its log say why."
+        failure = f"`hermes -p {child.errand.profile} doctor` and its log say why."
         try:
-            profile = await asyncio.to_thread(load_with_keys, self._ctx.profile.account, errand.profile)
+            profile = await asyncio.to_thread(load_with_keys, self._ctx.profile.account, child.errand.profile)
         except HermesError:
             raise ToolError(f"The profile cannot be used. {failure}") from None
         try:
             cwd = str(make_folder(profile.home / "workspace", profile.home))
-            result = await self._take_turn(self._narrowed(on_platform(profile, "cli")), cwd, errand, emit, ask_nobody)
+            result = await self._take_turn(self._narrowed(on_platform(profile, "cli")), cwd, child, emit, ask_nobody)
         except (HermesError, OSError) as error:
             log(profile, "ERROR", f"A task from the profile '{self._ctx.profile.name}' failed: {error}")
             raise ToolError(f"The profile could not take the task. {failure}") from None
         answer = redact(result.answer, known_secrets(profile))
         return _fields(replace(result, answer=answer, detail=f"It ended as {result.outcome}. {failure}"))
 
-    async def _as_agent(self, errand: Errand, label: str) -> Json:
+    async def _as_agent(self, child: _Child) -> Json:
         module = await asyncio.to_thread(importlib.import_module, "hermes.host.acp_agent")  # The SDK takes a second.
-        report: Json = await module.ask_agent(self._ctx, errand.agent, errand.text)
+        await self._tell_plugins("subagent_start", child)
+        report: Json = await module.ask_agent(self._ctx, child.errand.agent, child.errand.text)
         return report
 
-    async def _take_turn(self, profile: Profile, cwd: str, errand: Errand, emit: Emit, ask: Ask) -> TurnResult:
+    async def _take_turn(self, profile: Profile, cwd: str, child: _Child, emit: Emit, ask: Ask) -> TurnResult:
         async with await self._host.open_session(profile, cwd, emit, ask, source=SOURCE) as session:
             session.briefing.hint = _HINT
             session.parent_budget = self._ctx.budget
-            return await session.run(errand.text)
+            child.session = session.id
+            await self._tell_plugins("subagent_start", child)
+            return await session.run(child.errand.text)
+
+    async def _tell_plugins(self, hook: str, child: _Child, **more: object) -> None:
+        if hooks := self._ctx.services.get(Observers):
+            about = {"parent_session_id": self._ctx.session, "child_session_id": child.session}
+            role = "orchestrator" if self._depth_left else "leaf"
+            await hooks.fire(hook, self._ctx, child_role=role, child_goal=child.errand.goal, **about, **more)
 
     def _narrowed(self, profile: Profile, *without: str) -> Profile:
         config = profile.config

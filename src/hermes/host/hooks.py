@@ -27,6 +27,7 @@ from hermes.storage.audit import audit
 VETO = "pre_tool_call"
 _ON_APPROVALS = "pre_approval_request", "post_approval_response"
 ON_TOOLS = VETO, "post_tool_call", "transform_tool_result", "transform_terminal_output", *_ON_APPROVALS
+ON_SUBAGENTS = "subagent_start", "subagent_stop"
 ON_REQUESTS = "pre_api_request", "post_api_request", "api_request_error", "transform_llm_output"
 ON_TURNS = "pre_llm_call", "post_llm_call", *(f"on_session_{each}" for each in ("start", "end", "reset", "finalize"))
 
@@ -53,7 +54,7 @@ class Hooks:
         """What each callback returned. One that fails is reported, and one that hangs is not waited for again."""
         results = []
         for callback in list(self._callbacks.get(hook, ())):
-            answer = answering(ctx, runs_tools=hook not in ON_TOOLS) if ctx else None
+            answer = answering(ctx, runs_tools=hook not in (*ON_TOOLS, *ON_SUBAGENTS)) if ctx else None
             seconds = self._running.profile.config.plugins.hook_callback_timeout
             try:
                 results.append(await self._running.call(*callback, self._about() | given, seconds, answer))

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from hermes.core.context import Observers
 from hermes.core.errors import did_you_mean
 from hermes.core.events import Notice
 from hermes.core.text import Verbatim, well_formed
 from hermes.core.tool import Json
-from hermes.host.hooks import ON_REQUESTS, ON_TOOLS, ON_TURNS, Hooks
+from hermes.host.hooks import ON_REQUESTS, ON_SUBAGENTS, ON_TOOLS, ON_TURNS, Hooks
 from hermes.host.session import Session
 from hermes.plugins.offering import PluginTools, dispatch, plugin_skills
 from hermes.plugins.running import PluginPool, RunningPlugins
@@ -27,6 +28,7 @@ class Plugged:
         self.tools = add_tools(running, session.registry, self._warn)
         self.skills = list(plugin_skills(running, self._warn))
         self.hooks = Hooks(running, self._about, self._warn)
+        session.services[Observers] = self.hooks
         for plugin, offer in running.offers.items():
             for name, details in offer.commands.items():
                 self._add_command(plugin, name, details)
@@ -86,7 +88,7 @@ def add_tools(running: RunningPlugins, registry: Registry, warn: Warn) -> Plugin
 def problems(running: RunningPlugins) -> Iterator[str]:
     for plugin, reason in running.failures.items():
         yield f"The plugin '{plugin}' is not loaded. {reason}"
-    known = (*ON_TOOLS, *ON_REQUESTS, *ON_TURNS)
+    known = (*ON_TOOLS, *ON_REQUESTS, *ON_TURNS, *ON_SUBAGENTS)
     for plugin, offer in running.offers.items():
         for hook in sorted(offer.hooks.keys() - known):
             yield f"The plugin '{plugin}' has a hook {hook}, which is never called.{did_you_mean(hook, known, 0.85)}"

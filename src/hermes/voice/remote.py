@@ -5,19 +5,24 @@ import os
 import re
 
 import msgspec
+from msgspec.structs import replace
 
 from hermes.core import limits
-from hermes.core.config.models import ModelConfig
+from hermes.core.config.models import ModelConfig, ProviderConfig
 from hermes.core.config.voice import SpeechService
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
 from hermes.core.text import one_line
 from hermes.net.http import Http, NetworkError
 from hermes.net.proxy import host_of
-from hermes.providers.endpoint import locate
+from hermes.providers.endpoint import Endpoint, locate
 from hermes.voice.audio import Format
 
 TRANSCRIBERS = {"openai": "whisper-1", "groq": "whisper-large-v3-turbo", "mistral": "voxtral-mini-latest"}
+_NOT_VENDORS = {
+    "groq": ProviderConfig(base_url="https://api.groq.com/openai/v1", key_env="GROQ_API_KEY"),
+    "mistral": ProviderConfig(base_url="https://api.mistral.ai/v1", key_env="MISTRAL_API_KEY"),
+}
 _OWN_KEY = "VOICE_TOOLS_OPENAI_KEY"
 _SECONDS = 120
 
@@ -65,12 +70,17 @@ async def speak(http: Http, profile: Profile, text: str, kind: Format) -> bytes:
     return sound
 
 
+def endpoint_of(profile: Profile, provider: str, service: SpeechService) -> Endpoint:
+    key_env = service.key_env or _OWN_KEY * (provider == "openai" and _OWN_KEY in profile.secrets)
+    place = ModelConfig(provider=provider, base_url=service.base_url, api_key=service.api_key, key_env=key_env)
+    config = replace(profile.config, providers=_NOT_VENDORS | profile.config.providers)
+    return locate(replace(profile, config=config), place)
+
+
 async def _post(
     http: Http, profile: Profile, provider: str, service: SpeechService, path: str, kind: str, body: bytes
 ) -> bytes:
-    key_env = service.key_env or _OWN_KEY * (provider == "openai" and _OWN_KEY in profile.secrets)
-    place = ModelConfig(provider=provider, base_url=service.base_url, api_key=service.api_key, key_env=key_env)
-    endpoint = locate(profile, place)
+    endpoint = endpoint_of(profile, provider, service)
     url, key = endpoint.url(f"audio/{path}"), await asyncio.to_thread(endpoint.keys[0].read, profile)
     headers = {"content-type": kind} | ({"authorization": f"Bearer {key}"} if key else {})
 

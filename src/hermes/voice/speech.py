@@ -22,11 +22,19 @@ def format_for(platform: str) -> Format:
     return "mp3" if platform in _WITHOUT_OGG else "ogg"
 
 
-async def transcribe(http: Http, profile: Profile, path: Path) -> str:
+def check_hearing(profile: Profile) -> str:
+    """Returns the provider."""
     stt = profile.config.stt
     provider = stt.provider.lower() or "local"
     if provider not in ("local", *remote.TRANSCRIBERS):
         raise HermesError(f"stt.provider is '{stt.provider}'. It must be local, {', '.join(remote.TRANSCRIBERS)}.")
+    if provider != "local":
+        remote.endpoint_of(profile, provider, getattr(stt, provider))
+    return provider
+
+
+async def transcribe(http: Http, profile: Profile, path: Path) -> str:
+    stt, provider = profile.config.stt, check_hearing(profile)
     if provider == "local" and (missing := why_not_installed("voice")):
         raise HermesError(f"{missing} Or name a provider in stt.provider.")
     language = re.split("[-_]", (getattr(stt, provider).language or stt.language).lower())[0].replace("auto", "")

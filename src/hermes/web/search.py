@@ -159,7 +159,7 @@ async def search(http: Http, profile: Profile, words: str, count: int) -> list[H
     service, blocklist = chosen_service(profile), await asyncio.to_thread(Blocklist, profile)
     key = profile.secrets.get(service.key_variable, "").strip()
     query = service.query(well_formed(words), count, key)
-    url, login = _address(profile, service)
+    url, login = address_of(profile, service)
     headers = {"accept-encoding": "gzip", **login, **query.headers}
     async with in_time(url), http.stream(profile, url + query.path, headers, query.body) as response:
         body = await read_body(response)
@@ -174,7 +174,7 @@ async def search(http: Http, profile: Profile, words: str, count: int) -> list[H
     return [Hit(one_line(hit.title, 200), hit.url, one_line(hit.description, 600)) for hit in allowed][:count]
 
 
-def _address(profile: Profile, service: Service) -> tuple[str, dict[str, str]]:
+def address_of(profile: Profile, service: Service) -> tuple[str, dict[str, str]]:
     """And the header for a login that is written in it, as for a SearXNG behind a password."""
     written = profile.secrets.get(service.address_variable, service.address).strip()
     try:

@@ -9,7 +9,6 @@ from hermes.core.masking import mask_settings
 from hermes.core.text import decode_text
 from hermes.host.configuring import set_setting, unset_setting
 from hermes.host.inventory import take_inventory
-from hermes.host.sense import misspelt_toolset
 from hermes.profiles import review
 from hermes.profiles.account import make_root
 from hermes.profiles.assign import checked_key, variable_named
@@ -103,10 +102,11 @@ def edit(options: Options) -> int:
 
 
 def check(options: Options) -> int:
-    """find misspelt keys and unset variables, and list the keys that have no effect"""
+    """find settings that are misspelt or cannot work, and list the keys that have no effect"""
+    from hermes.host.foresight import foreseen_problems
+
     loaded = settings_of(options)
-    problems, unused = review.misspelt_keys(loaded) + review.unset_references(loaded), review.unused_keys(loaded)
-    problems += filter(None, [misspelt_toolset(loaded.profile, take_inventory(loaded.profile).registry)])
+    problems, unused = foreseen_problems(loaded, take_inventory(loaded.profile)), review.unused_keys(loaded)
     unused["original"] += review.unused_variables(loaded)
     if options.json:
         print_json({"problems": problems, "unsupported": unused["original"], "unknown": unused["unknown"]})
