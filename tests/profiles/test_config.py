@@ -304,5 +304,5 @@ def test_many_writers_at_once_lose_no_update(hermes):
 
 
 def test_edit_opens_the_editor_and_checks_the_result(hermes):
-    assert "No problem" in hermes.run("config", "edit", env={"EDITOR": "echo 'model: m' >"}).stdout
+    assert "No problem" in hermes.run("config", "edit", env={"EDITOR": "echo 'timezone: UTC' >"}).stdout
     assert "line 2" in hermes.run("config", "edit", env={"EDITOR": "echo 'a: [' >>"}, code=1).stderr

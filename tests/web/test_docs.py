@@ -27,4 +27,5 @@ def test_the_commands(hermes, model, project):
 def test_the_settings(hermes):
     for settings in examples("yaml"):
         hermes.write("config.yaml", settings)
-        assert "no effect" not in hermes.run("config", "check").stdout
+        found = hermes.json("config", "check", code=None)  # Some name a file or a key that is not here.
+        assert not found["unknown"] + found["unsupported"] and "no effect" not in str(found["problems"])

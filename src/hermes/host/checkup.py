@@ -16,14 +16,13 @@ from msgspec import Struct
 from hermes.backends.remote.backend import RemoteBackend
 from hermes.backends.remote.place import place_of
 from hermes.core import limits
-from hermes.host.foresight import foreseen_problems
-from hermes.core.clock import time_zone
 from hermes.core.errors import HermesError
 from hermes.core.profile import Account, Profile
+from hermes.host.foresight import foreseen_problems
 from hermes.host.inventory import take_inventory
-from hermes.host.sense import misspelt_toolset, starting_folder
+from hermes.host.sense import misspelt_toolset
 from hermes.journal.schema import MIGRATIONS
-from hermes.profiles import review, wrappers
+from hermes.profiles import wrappers
 from hermes.profiles.account import profile_exists, sticky_profile
 from hermes.profiles.lifecycle import make_sticky
 from hermes.profiles.load import Loaded, read_profile

@@ -4,14 +4,12 @@ import contextlib
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from hermes.core import limits
-from hermes.core.errors import HermesError
 from hermes.core.masking import SHORTEST_SECRET, is_secret_variable
 from hermes.mcp.http import http_client
 from hermes.mcp.oauth import Login

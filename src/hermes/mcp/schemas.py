@@ -1,4 +1,4 @@
-"""Mending the JSON Schemas of servers and plugins. A provider refuses the whole request for one that it does not like."""
+"""Mending the JSON Schemas of servers and plugins. A provider refuses the whole request for one bad one."""
 
 import math
 from typing import Any
