@@ -31,6 +31,8 @@ RISKY = {
         sh <<< 'rm -r build'
         python3 -c "import shutil; shutil.rmtree('build')"
         python -c "import subprocess as s; s.run(['rm', '-r', 'build'])"
+        python -c "import subprocess as s; s.run(args='rm -r build', shell=True)"
+        sh -c $'rm -r build \ud800'
         cd src && rm -r ../build
     """,
     OUTSIDE: r"""
@@ -41,6 +43,7 @@ RISKY = {
         rm -rf .
         rm -rf build ../other
         cd /tmp && rm -rf x
+        python -c "import shutil; shutil.rmtree(path='/')"
         node -e "fs.rmSync('x', {recursive: true})"
     """,
     "deleting many files": "find . -name '*.c' -delete\nfind . -exec rm {} +\nls | xargs -n 1 rm\nrm -f src/*",
@@ -64,7 +67,7 @@ RISKY = {
         sh -c "$(curl x)"
         echo eA== | base64 -d | python3
     """,
-    "changing system files": "echo x > /etc/hosts\ntee -a /etc/hosts\ncp x /usr/bin/\nsed -i s/a/b/ /etc/fstab",
+    "changing system files": "echo x > /etc/hosts\ntee -a //etc/hosts\ncp x /usr/bin/\nsed -i s/a/b/ /etc/fstab",
     "changing login or start-up files": "echo x >> ~/.bashrc\n{ cat k; } >> $HOME/.ssh/authorized_keys\ncp .zshrc ~",
     "writing to a disk": "dd if=x of=/dev/sda\nmkfs.ext4 /dev/sdb1\ncat x > /dev/nvme0n1",
     "destroying data in a database": r"""
@@ -147,3 +150,12 @@ def test_commands_that_only_read_need_no_checkpoint():
 def test_no_tangle_before_or_after_hides_a_risky_line(pieces):
     tangle = "".join(pieces)
     assert INSIDE in assess(f"rm -r x\n{tangle}").risks
+
+
+def test_a_long_script_is_followed_and_an_endless_one_is_asked_about(recwarn):
+    assert list(assess(" && ".join(["echo a"] * 3000 + ["rm -r x"])).risks) == [INSIDE]
+    assert not assess("python3 -c 'print(1if 1 else 2)'").risks and not recwarn.list
+    endless = "find . -exec " * 40, "a=xx;" + "a=$a$a;" * 40, "$(echo " * 2000 + ")" * 2000, "git add " + "a " * 20_000
+    for script in endless:
+        found = assess(f"{script}\nnpm publish")
+        assert "a command that is only known once it runs" in found.risks and "npm publish" in found.commands

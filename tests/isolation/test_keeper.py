@@ -1,7 +1,9 @@
 """A keeper shares its confinement with its commands, so the host must survive whatever becomes of it."""
 
 import asyncio
+import fcntl
 import os
+import socket
 import sys
 
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from hermes.core.backend import Launch
 from hermes.core.errors import HermesError
 from hermes.sandbox import keeper
+from hermes.storage.descriptors import allow_many_descriptors
 from support.command import is_locked, wait_until
 from support.scripted_model import call
 
@@ -61,3 +64,28 @@ def test_commands_end_when_hermes_is_killed(hermes, model, isolate, level, mecha
     wait_until((project / "up").exists)
     process.kill()
     wait_until(lambda: not is_locked(project / "held"))
+
+
+def test_a_keeper_works_on_a_high_descriptor_and_outlives_a_launch_that_cannot_be(monkeypatch):
+    """A gateway with many profiles has thousands of descriptors open."""
+
+    def high_pair(usual=socket.socketpair):
+        ours, theirs = usual()
+        with theirs:
+            return ours, socket.socket(fileno=fcntl.fcntl(theirs, fcntl.F_DUPFD, 2000))
+
+    impossible = [(("true", "a\0b"), "/", {}), (("true",), "/\0", {}), (("true",), "/", {"A=B": ""})]
+
+    async def use():
+        monkeypatch.setattr(socket, "socketpair", high_pair)
+        real = keeper.Keeper()
+        with open(os.devnull) as nothing:
+            for launch in impossible:
+                with pytest.raises(OSError, match="Invalid argument"):
+                    await real.start(Launch(*launch), [nothing.fileno()] * 3)
+            _, exited = await real.start(Launch(("sh", "-c", f"exit {3:100000}"), "/", {}), [nothing.fileno()] * 3)
+        assert await exited == 3
+        await real.close()
+
+    allow_many_descriptors()
+    asyncio.run(use())

@@ -44,6 +44,7 @@ def test_words_of_any_script_and_punctuation_are_found_as_typed(agent):
     }
     for name, queries in expected.items():
         assert [found(agent, query) for query in queries] == [{name}] * len(queries), queries
+    assert found(agent, "friday OR %") == {"prose", "signs"} and found(agent, "\udcff") == set()
     assert found(agent, '"friday on"') == found(agent, "friday nowhere") == found(agent, "1%0") == set()
 
 
@@ -183,3 +184,15 @@ def test_search_by_meaning_finds_what_shares_no_word(hermes, model):
     network = {name: value for name, value in os.environ.items() if name.startswith(("HF_HUB_", "SSL_"))}
     assert "battery" in hermes.json("sessions", "search", "vehicle engine trouble", env=network)[0]["snippet"]
     assert "invoice" in hermes.json("sessions", "search", "unpaid bill", env={"HF_HUB_OFFLINE": "1"})[0]["snippet"]
+
+
+def test_the_originals_parameters_that_are_not_here_are_refused_by_name(hermes, agent):
+    for tool, arguments, named in (
+        ("memory", {"operations": [{"action": "add", "content": "x"}], "content": "y"}, "'operations'"),
+        ("session_search", {"query": "go", "sort": "oldest"}, "'sort'"),
+        ("session_search", {"query": "go", "profile": "other"}, "'profile'"),
+        ("session_search", {"query": "go", "role_filter": "human"}, "'human'"),
+    ):
+        assert named in agent.call(tool, **arguments)["error"]
+    assert not (hermes.root / "memories/MEMORY.md").exists()
+    assert agent.call("session_search", query="go", session_id="", around_message_id=0, sort=None)["results"]

@@ -105,14 +105,18 @@ def test_a_worker_has_its_workspace_its_own_home_and_nothing_of_the_dispatchers(
     subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "start"], check=True)
     hermes.configure(model, "coder", terminal={"cwd": "/", "env_passthrough": ["OF_THE_SHELL"]})
     other = hermes.write("tasks/t_00000000/notes", "another task's")
-    look = f'echo "$PWD $HOME [$OF_THE_SHELL] $HERMES_KANBAN_TASK"; touch made; git branch --show-current; cat {other}'
+    look = f'echo "$PWD $HOME [$OF_THE_SHELL] $HERMES_KANBAN_TASK"; touch made; git log -1 --decorate; cat {other}'
     model.will(call("terminal", command=look), call("kanban_complete", summary="looked"), say("ok"))
     task = create(hermes, "Look", "--workspace", "dir:." if kind == "dir" else kind)
+    if kind == "worktree":  # As an earlier attempt leaves it, once its folder is deleted.
+        subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "earlier work"], check=True)
+        for words in (["branch", f"kanban/{task}"], ["reset", "-q", "HEAD~"]):
+            subprocess.run([*git, *words], check=True)
     hermes.run("kanban", "dispatch", "--wait", env={"OF_THE_SHELL": "leaked"})
     folder, output = project if kind == "dir" else hermes.root / "tasks" / task, model.results[0]["output"]
     assert output.startswith(f"{folder} {hermes.profile_home('coder')}/home [] {task}") and (folder / "made").exists()
     assert (f"kanban/{task}" in output) == (kind == "worktree") and "another task's" not in output
-    assert not list(hermes.root.glob("locks/task-*"))
+    assert ("earlier work" in output) == (kind == "worktree") and not list(hermes.root.glob("locks/task-*"))
 
 
 def test_without_a_verdict_attempts_are_capped_and_only_a_person_unblocks(hermes, model):

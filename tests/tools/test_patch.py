@@ -130,3 +130,11 @@ def test_a_hunk_turns_its_old_side_into_its_new_side(signs, ending):
     old, new = ("".join(f"{text}{ending}" for sign, text in lines if sign != absent) for absent in "+-")
     (change,) = v4a.parse_patch("*** Update File: f\n@@\n" + "\n".join(sign + text for sign, text in lines))
     assert v4a.apply_hunks(f"top{ending}{old}end", change.hunks) == f"top{ending}{new}end"
+
+
+def test_parameters_that_are_filled_in_with_nothing_are_passed_over(agent, project):
+    (project / "f").write_text("a\n")
+    assert agent.call("patch", mode="replace", path="f", old_string="a", new_string="b", patch="")["success"]
+    assert agent.call("patch", path="", old_string="", new_string="", patch="*** Update File: f\n-b\n+c")["success"]
+    assert "needs path" in agent.call("patch", old_string="c", new_string="d")["error"]
+    assert "names no file" in agent.call("patch", mode="patch")["error"] and (project / "f").read_text() == "c\n"

@@ -67,6 +67,8 @@ def test_files_are_listed_by_glob_or_by_word(search):
     assert search("*.py", target="files")["files"] == ["a.py", "src/b.py"]
     assert search("src/*", target="files")["files"] == ["src/b.py"]
     assert search("yml", target="files")["files"] == [".config/d.yml"]
+    assert search("!*.{py,t{x,e}t}", target="files")["files"] == [".config/d.yml", ".gitignore", "binary"]
+    assert "limit of 256" in search("{a,b}" * 40, target="files")["error"]
 
 
 def test_a_flood_of_matches_is_cut_short(search, project):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hermes.core.errors import HermesError
 from hermes.core.profile import DEFAULT, Account
+from hermes.core.text import decode_text
 from hermes.kanban.tasks import Task, board_path
 from hermes.profiles.account import machine_variables, profile_exists, root_lock
 from hermes.profiles.load import read_profile
@@ -103,9 +104,11 @@ def _workspace(account: Account, task: Task) -> Path:
     folder = make_folder(account.root / "tasks" / task.id, account.root)
     if kind == "worktree" and not (folder / ".git").exists():
         # This runs unconfined, so nothing that an agent may have put into the repository's hooks is to run with it.
-        git = ["git", "-C", given, "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "worktree", "add"]
-        env = machine_variables(account) | {"HOME": str(account.home)}
-        done = subprocess.run([*git, "-f", "-B", f"kanban/{task.id}", folder], env=env, capture_output=True, text=True)
+        git = ["git", "-C", given, "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]
+        env, branch = machine_variables(account) | {"HOME": str(account.home)}, f"kanban/{task.id}"
+        # If only the folder was deleted, the branch is still there, with the work of an earlier attempt.
+        for verb in (("branch", branch), ("worktree", "add", "-f", str(folder), branch)):
+            done = subprocess.run([*git, *verb], env=env, capture_output=True)
         if done.returncode:
-            raise HermesError(f"git could not make its worktree: {done.stderr.strip()}")
+            raise HermesError(f"git could not make its worktree: {decode_text(done.stderr).strip()}")
     return folder

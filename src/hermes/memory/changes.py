@@ -8,7 +8,7 @@ import msgspec
 from hermes.core import limits
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
-from hermes.core.text import one_line
+from hermes.core.text import one_line, printable, well_formed
 from hermes.memory.notes import SEPARATOR, Target, limit_of, notes_path, read_entries, split_entries
 from hermes.profiles.account import root_lock
 from hermes.storage.files import make_folder, private, read_bytes
@@ -47,13 +47,13 @@ def change_memory(profile: Profile, target: Target, by: str, *, old_text: str = 
         elif old_text:
             present = "; ".join(one_line(each, 60) for each in entries) or "none"
             raise HermesError(f"No entry has the text '{one_line(old_text, 80)}'. Entries: {present}")
-        added = [each for each in dict.fromkeys(split_entries(content)) if each not in entries]
+        added = [each for each in dict.fromkeys(split_entries(_plain(content))) if each not in entries]
         entries[place:place] = added
         if added == removed and not from_archive:
             return None
         archived = _make_room(entries, added, limit_of(profile, target))
         lists = tuple(added), tuple(removed), tuple(archived), tuple(from_archive)
-        change = Change(len(past) + 1, time.time(), by, target, *lists)
+        change = Change(_next_number(past), time.time(), by, target, *lists)
         _commit(profile, change, entries, archive + archived)
     return change
 
@@ -75,7 +75,7 @@ def undo_change(profile: Profile, number: int | None = None) -> Change:
         kept[place:place] = [each for each in change.removed if each not in kept]
         archive = [each for each in archive if each not in (*back, *change.added)] + list(change.removed_from_archive)
         inverse = Change(
-            len(past) + 1, time.time(), "user", change.target, change.removed, change.added, undoes=change.number
+            _next_number(past), time.time(), "user", change.target, change.removed, change.added, undoes=change.number
         )
         _commit(profile, inverse, kept, archive)
     return change
@@ -96,6 +96,15 @@ def history(profile: Profile) -> list[Change]:
 
 def _locked(profile: Profile) -> FileLock:
     return root_lock(profile.account, f"memory-{profile.name}")
+
+
+def _plain(content: str) -> str:
+    """As it will be read back."""
+    return printable(well_formed(content).replace("\r\n", "\n").replace("\r", "\n")).replace("\ufeff", "")
+
+
+def _next_number(past: list[Change]) -> int:
+    return max((each.number for each in past), default=0) + 1
 
 
 def _commit(profile: Profile, change: Change, entries: list[str], archive: list[str]) -> None:

@@ -72,6 +72,8 @@ def _handle(line: _socket.socket, sessions: set[int]) -> int:
         pid = _start(descriptors, *arguments)
     except OSError as error:
         return -(error.errno or errno.EIO)
+    except ValueError:  # A NUL, say. The session's other processes must not end for that.
+        return -errno.EINVAL
     finally:
         for descriptor in descriptors:
             os.close(descriptor)
@@ -184,7 +186,8 @@ def _end(sessions: set[int]) -> None:
 
 
 if __name__ == "__main__":
-    connection = _socket.socket(fileno=int(sys.argv[1]))
-    os.set_inheritable(connection.fileno(), False)
+    # The copy is not inherited, and has a number that `select` takes, which a busy gateway's has not.
+    connection = _socket.socket(fileno=os.dup(int(sys.argv[1])))
+    os.close(int(sys.argv[1]))
     serve(connection)
     os._exit(0)

@@ -28,4 +28,6 @@ def rewrite_text(path: Path, text: str) -> None:
     for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
         kept = kind == "equal"
         lines += stored[old_start:old_end] if kept else (line.replace("\n", ending) for line in new[new_start:new_end])
-    replace_file(path, mark + "".join(lines).encode(encoding, errors))
+    data = mark + "".join(lines).encode(encoding, errors)
+    # UTF-16 without a mark is known by its Latin letters, for one, and may now have too few.
+    replace_file(path, data if decode_text(data) == text else text.encode())

@@ -25,12 +25,17 @@ def reads_path(ctx: Context, arguments: Json) -> Access:
 
 
 def writes_path(ctx: Context, arguments: Json) -> Access:
-    if "patch" not in arguments:
-        return _access(ctx, writes=[arguments["path"]])
+    if not _is_v4a(arguments.get("mode"), arguments.get("patch"), arguments.get("old_string")):
+        return _access(ctx, writes=[arguments["path"]] if "path" in arguments else [])
     from hermes.tools.text.v4a import parse_patch
 
-    paths = [path for change in parse_patch(arguments["patch"]) for path in (change.path, change.move_to) if path]
-    return _access(ctx, writes=[arguments.get("path", paths[0]), *paths])
+    changes = parse_patch(arguments.get("patch", ""))
+    return _access(ctx, writes=[path for change in changes for path in (change.path, change.move_to) if path])
+
+
+def _is_v4a(mode: str | None, patch: str | None, old_string: str | None) -> bool:
+    """Some models fill in every parameter, those that they do not mean with nothing."""
+    return mode == "patch" or bool(patch and not old_string)
 
 
 def _access(ctx: Context, reads: Sequence[str] = (), writes: Sequence[str] = ()) -> Access:
@@ -99,7 +104,7 @@ async def patch(
     from hermes.tools.text.editing import apply_patch, replace_in_file
 
     await shell_of(ctx).ready()
-    if mode == "patch" or (patch and not old_string):
+    if _is_v4a(mode, patch, old_string):
         return await apply_patch(shell_of(ctx), patch or "")
     if path is None or old_string is None or new_string is None:
         raise ToolError("Mode replace needs path, old_string and new_string.")

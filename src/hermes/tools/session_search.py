@@ -19,9 +19,9 @@ async def session_search(
     """Search all conversations, this one's compressed part too, and archived memories. No query lists sessions."""
     from hermes.tools.recall import answers
 
-    limit = min(max(limit, 1), 50)
-    if around_message_id is not None:
-        return await answers.around(ctx, around_message_id, min(max(window, 0), 20), max(offset, 0))
+    limit, offset = min(max(limit, 1), 50), min(max(offset, 0), 2**31)
+    if around_message_id:  # Some models fill in every parameter.
+        return await answers.around(ctx, around_message_id, min(max(window, 0), 20), offset)
     if query.strip():
-        return await answers.search(ctx, query, role_filter, session_id, limit, max(offset, 0))
-    return await answers.browse(ctx, session_id, limit, max(offset, 0))
+        return await answers.search(ctx, query, role_filter, session_id, limit, offset)
+    return await answers.browse(ctx, session_id, limit, offset)

@@ -158,8 +158,8 @@ async def _log(ctx: Context, job: "Job", offset: int | None, limit: int) -> Json
 
     def page(path: Path) -> Json:
         pager = Pager(first=max(offset or 1, 1), limit=max(limit, 1), room=ctx.room(), numbered=False)
-        with path.open("rb") as file:
-            while (chunk := file.read(1 << 20)) and pager.feed(chunk.decode(errors="replace")):
+        with path.open(encoding="utf-8", errors="replace", newline="") as file:
+            while (chunk := file.read(1 << 20)) and pager.feed(chunk):
                 pass
         result = pager.finish(at_end=not chunk)
         return {"output": readable(result.pop("content")), **result}

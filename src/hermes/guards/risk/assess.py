@@ -3,13 +3,14 @@
 import ast
 import posixpath
 import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from hermes.guards.risk import rules
 from hermes.guards.risk.rules import Place
-from hermes.guards.risk.syntax import UNKNOWN, Simple, as_text, simple_commands
+from hermes.guards.risk.syntax import UNKNOWN, Effort, Simple, TooInvolvedError, as_text, pieces_of, simple_commands
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "source", ".")
 _INTERPRETERS = r"(python|pypy)[\d.]*|node|perl|ruby|php"
@@ -46,45 +47,63 @@ class Assessment:
         self._place = place
         self._variables = variables
         self._depth = 0
+        self._effort = Effort()
 
     def shell(self, script: str) -> None:
+        self._within_limits(self._shell, script)
+
+    def python(self, code: str) -> None:
+        self._within_limits(self._python, code)
+
+    def path(self, target: str, shown_as: str) -> None:
+        for risk in rules.path_risks(self._place.resolve(target), self._place):
+            self._flag(risk, shown_as)
+
+    def _within_limits(self, read: Callable[[str], None], code: str) -> None:
+        try:
+            read(code)
+        except (TooInvolvedError, RecursionError):
+            self.only_reads = False
+            self.commands += map(" ".join, pieces_of(code))  # For `approvals.deny`, which holds even with --yolo.
+            self._flag(_UNREADABLE, code)
+
+    def _shell(self, script: str) -> None:
         if self._depth > _DEEPEST:
             self._flag(_UNREADABLE, script)
             return
         self._depth += 1
         variables = {**self._variables, "PWD": self._place.cwd}
-        for simple in simple_commands(script.replace(UNKNOWN, "$unknown"), variables):
+        for simple in simple_commands(script.replace(UNKNOWN, "$unknown"), variables, self._effort):
             for target in simple.writes:
                 self.only_reads &= target == "/dev/null"
                 self.path(target, f"> {target}")
             self._simple(simple)
         self._depth -= 1
 
-    def path(self, target: str, shown_as: str) -> None:
-        for risk in rules.path_risks(self._place.resolve(target), self._place):
-            self._flag(risk, shown_as)
-
-    def python(self, code: str) -> None:
+    def _python(self, code: str) -> None:
         self.only_reads = False
         try:
-            calls = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call) and node.args]
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            with warnings.catch_warnings(action="ignore"):  # They would appear on the user's screen.
+                tree = ast.parse(self._effort.spend(code))
+        except (SyntaxError, ValueError, MemoryError):
             return  # Nor will it run.
-        for call in calls:
+        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
             name = getattr(call.func, "attr", getattr(call.func, "id", ""))
-            first = call.args[0]
+            named = (each.value for each in call.keywords if each.arg in ("args", "cmd", "command", "path"))
+            if (first := next(iter(call.args or named), None)) is None:
+                continue
             if name == "rmtree":
                 self._flag(rules.deletion_risk([self._place.resolve(_literal(first))], self._place), ast.unparse(call))
             elif name in _PYTHON_LAUNCHERS and isinstance(first, ast.List | ast.Tuple):
                 words = tuple(map(_literal, first.elts))
                 self._simple(Simple(words if words[:1] != (UNKNOWN,) else ()))
             elif name in _PYTHON_LAUNCHERS and not _literal(first).startswith(UNKNOWN):
-                self.shell(_literal(first))
+                self._shell(_literal(first))
 
     def _simple(self, simple: Simple) -> None:
         words = simple.words
         while words:
-            program, arguments, shown = posixpath.basename(words[0]), words[1:], as_text(words)
+            program, arguments, shown = posixpath.basename(words[0]), words[1:], as_text(map(self._effort.spend, words))
             self.commands.append(" ".join((program, *arguments)))
             self.only_reads &= rules.only_reads(program, arguments)
             given = ";".join((simple.text_input or "", *(" ".join(each) for each in simple.fed_by)))
@@ -111,15 +130,15 @@ class Assessment:
                 self._flag_mass_removal(arguments[start:end], as_text(simple.words))
                 self._simple(Simple(tuple(arguments[start:end])))
         elif program in _SCRIPT_WRAPPERS:
-            self._code(self.shell, " ".join(_wrapped(arguments, *_SCRIPT_WRAPPERS[program])), simple)
+            self._code(self._shell, " ".join(_wrapped(arguments, *_SCRIPT_WRAPPERS[program])), simple)
         elif program == "trap" and arguments:
-            self.shell(arguments[0])
+            self._shell(arguments[0])
         elif program in (*_SHELLS, "su") or (program == "flock" and "-c" in arguments):
-            self._interpret(self.shell, r"-\w*c|--command", arguments, simple)
+            self._interpret(self._shell, r"-\w*c|--command", arguments, simple)
         elif re.fullmatch(_INTERPRETERS, program):
             is_python = program.startswith("py")
             self._interpret(
-                self.python if is_python else self._other, r"-\w*c" if is_python else r"-\w*[er]", arguments, simple
+                self._python if is_python else self._other, r"-\w*c" if is_python else r"-\w*[er]", arguments, simple
             )
 
     def _interpret(self, read: Callable[[str], None], flag: str, arguments: Sequence[str], simple: Simple) -> None:
@@ -144,7 +163,8 @@ class Assessment:
             read(code)
 
     def _other(self, code: str) -> None:
-        if re.search(r"\b(rm(dir)?Sync\b.*recursive|rm_rf?\b|rmtree\b|remove_tree\b)", code, re.DOTALL):
+        is_nodes = "recursive" in code and re.search(r"\brm(dir)?Sync\b", code)
+        if is_nodes or re.search(r"\b(rm_rf?|rmtree|remove_tree)\b", code):
             self._flag(rules.deletion_risk([], self._place), code)
 
     def _flag_mass_removal(self, words: Sequence[str], shown: str) -> None:

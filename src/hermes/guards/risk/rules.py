@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from hermes.guards.risk.syntax import UNKNOWN
+from hermes.guards.risk.syntax import UNKNOWN, TooInvolvedError
 
 _SYSTEM = r"/(etc|usr|bin|sbin|lib|lib64|boot|sys|proc/sys|var/(lib|spool)|System|Library|private/etc)(/|$)"
 _DISK = r"/dev/(?!(null|zero|stdout|stderr|tty|fd|shm|pts|tcp|udp)(/|$))"
@@ -14,9 +14,11 @@ _RUN_LATER = (
     r"(\.(bash_profile|bash_login|bashrc|profile|zshrc|zshenv|zprofile|netrc)|"
     r"(\.ssh|\.config/(fish|autostart|systemd)|Library/LaunchAgents)/.+)"
 )
+_LONGEST_LINE = 30_000
+"""Of arguments. The patterns' time grows with its square."""
 _DISCARDS = "discarding work in git"
 _DESTRUCTIVE_SQL = (
-    r"(?is)\b(drop\s+(table|database|schema)|truncate\s+\w|flush(all|db))|\bdelete\s+from\b(?![^;]*\bwhere\b)"
+    r"(?is)\b(drop\s+(table|database|schema)|truncate\s+\w|flush(all|db))|\bdelete\s+from\b(?![^;]{0,9999}?\bwhere\b)"
 )
 _DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "duckdb", "clickhouse-client", "redis-cli", "sqlcmd")
 
@@ -75,12 +77,15 @@ class Place(Struct, frozen=True):
     def resolve(self, word: str) -> str:
         expanded = self.home + word[1:] if word == "~" or word.startswith("~/") else word
         is_unknown = expanded.startswith((UNKNOWN, "~"))
-        return UNKNOWN if is_unknown else posixpath.normpath(posixpath.join(self.cwd, expanded))
+        return UNKNOWN if is_unknown else posixpath.normpath(posixpath.join(self.cwd, expanded)).replace("//", "/")
 
 
 def command_risks(program: str, arguments: Sequence[str], text_input: str, place: Place) -> Iterator[str]:
     program = _SAME_AS.get(program, "mkfs" if program.startswith("mkfs.") else program)
-    line = " ".join(word.replace(" ", "_") for word in (_git_verb_on(arguments) if program == "git" else arguments))
+    words = _git_verb_on(arguments) if program == "git" else arguments
+    line = " ".join(word[:200].replace(" ", "_") for word in words)
+    if len(line) > _LONGEST_LINE and program in _BY_ARGUMENTS:
+        raise TooInvolvedError
     yield from (risk for pattern, risk in _BY_ARGUMENTS.get(program, {}).items() if re.match(pattern, line))
     if program == "rm":
         yield from _removal_risks(arguments, place)

@@ -77,20 +77,20 @@ async def _by_words(store: Store, wanted: Wanted, terms: list[list[Term]], emit:
 
 
 def _find(connection: sqlite3.Connection, wanted: Wanted, alternatives: list[list[Term]]) -> list[Said]:
-    expressions = [" ".join(term.phrase for term in terms).strip() for terms in alternatives]
-    if not expressions:
-        return []
-    if all(expressions):
-        rows = _ranked(connection, " OR ".join(f"({each})" for each in expressions), wanted.session)
-    else:  # Nothing but punctuation, which no index has.
-        rows = connection.execute(f"{SELECT} WHERE kind IN {KINDS} ORDER BY id DESC")
-        alternatives = [terms for terms, expression in zip(alternatives, expressions, strict=True) if not expression]
-    fitting = (
-        said
-        for said in messages.from_rows(rows)
-        if wanted.takes(said) and any(all(term.is_in(said.text) for term in terms) for terms in alternatives)
-    )
-    return list(itertools.islice(fitting, wanted.limit))
+    def fitting(rows: Iterable[tuple[int, str, float, str]], among: list[list[Term]]) -> Iterator[Said]:
+        for said in filter(wanted.takes, messages.from_rows(rows)):
+            if said.id not in found and any(all(term.is_in(said.text) for term in terms) for terms in among):
+                yield said
+
+    found: dict[int, Said] = {}
+    if worded := [terms for terms in alternatives if any(term.phrase for term in terms)]:
+        expression = " OR ".join(f"({' '.join(term.phrase for term in terms)})" for terms in worded)
+        ranked = fitting(_ranked(connection, expression, wanted.session), worded)
+        found |= {said.id: said for said in itertools.islice(ranked, wanted.limit)}
+    if signs := [terms for terms in alternatives if terms not in worded]:  # Only punctuation, which no index has.
+        newest = fitting(connection.execute(f"{SELECT} WHERE kind IN {KINDS} ORDER BY id DESC"), signs)
+        found |= {said.id: said for said in itertools.islice(newest, wanted.limit - len(found))}
+    return list(found.values())
 
 
 def _ranked(connection: sqlite3.Connection, expression: str, session: str) -> Iterator[tuple[int, str, float, str]]:

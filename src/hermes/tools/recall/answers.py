@@ -22,6 +22,8 @@ async def search(ctx: Context, query: str, roles: str, session: str, limit: int,
     if session:
         session = (await store.run(lambda connection: find_session(connection, session))).id
     wanted = Wanted(query, limit + offset, session, tuple(roles.lower().replace(",", " ").split()))
+    if unknown := set(wanted.roles) - {"user", "assistant", "tool"}:
+        raise ToolError(f"There is no role '{min(unknown)}'. role_filter takes user, assistant and tool.")
     hits = (await search_sessions(ctx.profile, store, wanted, ctx.emit, loosen=True))[offset:]
     result: Json = {"results": [_shown(ctx, hit) for hit in hits]}
     if not session and (notes := await asyncio.to_thread(search_notes, ctx.profile, query, limit)):

@@ -8,12 +8,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hermes.core.errors import ToolError
 from hermes.core.tool import Json
 
 LINE_WIDTH = 400
 # Matches past the page are counted this far, so that total_count usually is the total.
 _COUNT_AHEAD = 5000
 _LONGEST_LINE = 16_384
+_MOST_CHOICES = 256
 _NUMBERED = re.compile(r"(\d+)([:-])(.*)", re.DOTALL)
 
 
@@ -34,7 +36,8 @@ class Page:
         self._offset = offset
         self._limit = limit
         self._room = room
-        self._globs = [query.file_glob, _name_glob(query.pattern) if query.mode == "files" else ""]
+        globs = query.file_glob, _name_glob(query.pattern) if query.mode == "files" else ""
+        self._globs = [_Glob(each) for each in globs if each]
         self._items: list[Json] = []
         self._recent: deque[tuple[str, int, str]] = deque(maxlen=query.context)
         self._partial = b""
@@ -47,7 +50,7 @@ class Page:
                 return
             path, _, rest = line.decode(errors="replace").partition("\0")
             is_hit = rest not in ("", "0") or self._query.mode == "files"  # grep also counts where there is nothing.
-            if is_hit and all(_matches(path, glob) for glob in self._globs if glob):
+            if is_hit and all(glob.takes(path) for glob in self._globs):
                 self._add(path.removeprefix(self._prefix), rest)
 
     def result(self) -> Json:
@@ -103,14 +106,21 @@ def _name_glob(pattern: str) -> str:
     return pattern if re.search(r"[*?\[{/]", pattern) else f"*{pattern}*"
 
 
-def _matches(path: str, glob: str) -> bool:
-    if glob.startswith("!"):
-        return not _matches(path, glob[1:])
-    if choices := re.search(r"\{([^{}]*)\}", glob[:1000]):
-        return any(
-            _matches(path, glob[: choices.start()] + each + glob[choices.end() :]) for each in choices[1].split(",")
-        )
-    return _parts_match(path.split("/"), ["**", *glob.removeprefix("./").split("/")])
+class _Glob:
+    def __init__(self, glob: str) -> None:
+        self._excludes = glob.startswith("!")
+        self._choices: list[list[str]] = []
+        waiting = [glob.removeprefix("!")]
+        while waiting:
+            if braces := re.search(r"\{([^{}]*)\}", (each := waiting.pop())[:1000]):
+                waiting += (each[: braces.start()] + choice + each[braces.end() :] for choice in braces[1].split(","))
+            else:
+                self._choices.append(["**", *each.removeprefix("./").split("/")])
+            if len(waiting) + len(self._choices) > _MOST_CHOICES:
+                raise ToolError(f"The glob's braces stand for more than the limit of {_MOST_CHOICES} patterns.")
+
+    def takes(self, path: str) -> bool:
+        return any(_parts_match(path.split("/"), parts) for parts in self._choices) != self._excludes
 
 
 def _parts_match(names: list[str], parts: list[str]) -> bool:
