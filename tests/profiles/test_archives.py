@@ -1,7 +1,10 @@
 import contextlib
+import gzip
 import io
 import itertools
+import lzma
 import os
+import random
 import shutil
 import sqlite3
 import stat
@@ -11,6 +14,8 @@ import zipfile
 import pytest
 
 from hermes.archives.restore import restore_backup
+from hermes.archives.unpack import unpack
+from hermes.core.errors import HermesError
 from hermes.profiles.account import current_account
 from support.command import wait_until
 from support.scripted_model import call, text_of
@@ -194,6 +199,7 @@ def test_a_bad_archive_changes_nothing_anywhere(hermes, project, tmp_path):
         tar_of(("x/sessions.db", tarfile.REGTYPE, "not a database" * 100)),
         tar_of(("x/big", tarfile.REGTYPE, os.urandom(9999).hex()))[:-2000],
         tar_of()[:-6],
+        tar_of(("x/" + "d/" * 1500 + "f", tarfile.REGTYPE, "!")),
         b"plain text",
     ]
     backups = [
@@ -226,3 +232,27 @@ def test_an_archive_past_the_limit_is_refused_before_it_is_unpacked(hermes, proj
     info.size = 1 << 40
     (project / "archive").write_bytes(info.tobuf() + bytes(1024))
     assert "unpacks to more than" in hermes.run("profile", "import", "archive", code=1).stderr
+
+
+def test_odd_files_spoil_no_backup_and_what_is_left_out_is_named(hermes, project):
+    os.utime(hermes.write("workspace/late", "kept"), (0, 2**33))
+    os.utime(hermes.write("workspace/early", "kept"), (0, 0))
+    (hermes.root / "workspace/link").symlink_to("caf\udce9")
+    hermes.write("workspace/caf\udce9", "named in Latin-1")
+    assert "caf\ufffd is not in the backup" in hermes.run("backup", "-o", "odd.zip", code=1).stderr
+    assert {"workspace/late", "workspace/early", "workspace/link"} < {*zipfile.ZipFile(project / "odd.zip").namelist()}
+    (project / "by-hand").write_bytes(tar_of(("SOUL.md", tarfile.REGTYPE, "!"), ("twin", tarfile.LNKTYPE, "SOUL.md")))
+    assert "left out: twin" in hermes.run("import", "by-hand", "-y").stderr
+
+
+def test_any_damage_to_an_archive_is_a_refusal_or_harmless(tmp_path):
+    chance, plain = random.Random(1), gzip.decompress(tar_of(("x/a/b", tarfile.REGTYPE, "text")))
+    sound = zip_of(("a/b", stat.S_IFREG, "text"), ("c", stat.S_IFLNK, "a")), plain[:2048], lzma.compress(plain)
+    for number in range(600):
+        data = bytearray(chance.choice(sound))
+        data[chance.randrange(len(data))] = chance.choice((0, 1, 12, 14, 47, 128, 255))
+        (tmp_path / "archive").write_bytes(data)
+        (folder := tmp_path / f"into/{number}").mkdir(parents=True)
+        with contextlib.suppress(HermesError):
+            unpack(tmp_path / "archive", folder, keeps_links=True)
+    assert len(os.listdir(tmp_path / "into")) == 600

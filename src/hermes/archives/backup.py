@@ -1,6 +1,7 @@
 """A zip of one profile or of the whole root, keys included."""
 
 import json
+import os
 import shutil
 import stat
 import time
@@ -12,6 +13,7 @@ from msgspec import Struct, field
 
 from hermes.archives.snapshot import new_archive, snapshot
 from hermes.core.profile import DEFAULT, Account
+from hermes.core.text import well_formed
 from hermes.profiles import layout
 from hermes.profiles.account import profile_names
 from hermes.profiles.lifecycle import staging
@@ -19,6 +21,7 @@ from hermes.storage.trees import walk
 
 MANIFEST = "hermes-backup.json"
 FORMAT = 1
+_EARLIEST, _LATEST = 3.2e8, 4.3e9  # A zip knows the years from 1980 to 2107.
 _AGENTS_OWN = ("home", "workspace", "tasks", "checkpoints", "cache")
 _KEY_FILES = (".env", "auth.json", "mcp_oauth", "logins", "browser", "home", "webhook_subscriptions.json")
 
@@ -26,6 +29,8 @@ _KEY_FILES = (".env", "auth.json", "mcp_oauth", "logins", "browser", "home", "we
 class BackupReport(Struct):
     files: int = 0
     with_keys: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """A zip cannot hold a name that is not UTF-8."""
 
 
 def back_up(account: Account, name: str | None, output: Path, progress: Callable[[int], None]) -> BackupReport:
@@ -46,10 +51,13 @@ def back_up(account: Account, name: str | None, output: Path, progress: Callable
                 is_sidecar = is_ours and layout.without_sidecar(path.name) != path.name
                 if is_sidecar or path == output or path.name.startswith(f".{output.name}."):
                     continue
-                source = path
+                source, member = path, str(path.relative_to(top))
+                if well_formed(member) != member:
+                    report.left_out.append(well_formed(member))
+                    continue
                 if is_ours and path.suffix == ".db" and stat.S_ISREG(status.st_mode) and _is_sqlite(path):
                     snapshot(path, source := scratch / "copy.db")
-                _add(archive, source, str(path.relative_to(top)), status.st_mode, status.st_mtime)
+                _add(archive, source, member, status.st_mode, status.st_mtime)
                 (scratch / "copy.db").unlink(missing_ok=True)
                 report.files += stat.S_ISREG(status.st_mode)
                 progress(report.files)
@@ -76,13 +84,14 @@ def _is_sqlite(path: Path) -> bool:
 
 
 def _add(archive: zipfile.ZipFile, source: Path, name: str, mode: int, modified: float) -> None:
-    info = zipfile.ZipInfo(name + "/" * stat.S_ISDIR(mode), max(time.localtime(modified)[:6], (1980, 1, 1, 0, 0, 0)))
+    moment = time.localtime(min(max(modified, _EARLIEST), _LATEST))
+    info = zipfile.ZipInfo(name + "/" * stat.S_ISDIR(mode), moment[:6])
     info.external_attr = mode << 16
     info.compress_type = zipfile.ZIP_DEFLATED
     if stat.S_ISDIR(mode):
         archive.writestr(info, b"")
     elif stat.S_ISLNK(mode):
-        archive.writestr(info, str(source.readlink()))
+        archive.writestr(info, os.fsencode(source.readlink()))
     elif stat.S_ISREG(mode):
         try:
             content = source.open("rb")

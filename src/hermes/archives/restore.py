@@ -30,11 +30,14 @@ class _Manifest(msgspec.Struct):
 
 def restore_backup(
     account: Account, archive: Path, into: str | None, confirm: Callable[[list[str]], None]
-) -> list[str]:
-    """Returns the profiles that were restored. `confirm` hears which existing ones they replace."""
+) -> tuple[list[str], list[str]]:
+    """Returns the profiles that were restored, and the entries that were passed over.
+
+    `confirm` hears which existing ones they replace.
+    """
     with staging(account) as staged:
         (staged / "unpacked").mkdir(mode=0o700)
-        unpack(archive, staged / "unpacked", keeps_links=True)
+        passed_over = unpack(archive, staged / "unpacked", keeps_links=True)
         top, manifest = _read_top(staged / "unpacked")
         new = staged / NEW
         names = _arrange(top, new, manifest.profile, into)
@@ -49,7 +52,7 @@ def restore_backup(
             if is_held(home := account.profile_home(name)) or layout.gateway_state(home) == "running":
                 raise HermesError(f"The profile '{name}' is in use. End its chats and its gateway, then import again.")
         swap_in(account, staged, _to_retire(account, names, install), install)
-    return names
+    return names, passed_over
 
 
 def _read_top(folder: Path) -> tuple[Path, _Manifest]:

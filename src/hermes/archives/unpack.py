@@ -1,6 +1,7 @@
 """Unpacking an archive that anyone may have made, into an empty folder and nowhere else."""
 
 import contextlib
+import errno
 import functools
 import os
 import shutil
@@ -8,7 +9,6 @@ import sqlite3
 import stat
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
@@ -17,6 +17,8 @@ from msgspec import Struct
 
 from hermes.core import limits
 from hermes.core.errors import HermesError
+
+_ARCHIVES_FAULTS = (errno.EINVAL, errno.ENAMETOOLONG, errno.EOVERFLOW)
 
 
 class _Member(Struct, frozen=True):
@@ -60,10 +62,11 @@ def unpack(archive: Path, folder: Path, *, keeps_links: bool) -> list[str]:
         raise _refusal(
             f"it uses the name {os.path.relpath(error.filename2 or error.filename, folder)} twice"
         ) from error
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OSError) as error:
-        if isinstance(error, OSError) and error.errno:
+    except Exception as error:  # Each way of packing has errors of its own, and damage finds others.
+        if isinstance(error, HermesError) or getattr(error, "errno", None) not in (None, *_ARCHIVES_FAULTS):
             raise
-        raise _refusal(f"it is damaged, or not a zip or tar archive ({str(error).splitlines()[0]})") from error
+        said = str(error).partition("\n")[0] or type(error).__name__
+        raise _refusal(f"it is damaged, or not a zip or tar archive ({said})") from error
     return passed_over
 
 
@@ -118,6 +121,8 @@ def _check_limits(count: int, total: int, room: int) -> None:
 def _place(folder: Path, name: str) -> Path:
     if name.startswith("/") or ".." in name.replace("\\", "/").split("/"):
         raise _refusal(f"its entry '{name}' points outside its own folder")
+    if name.count("/") > limits.ARCHIVE_DEPTH:  # Python could not remove them again.
+        raise _refusal(f"its folders go deeper than the limit of {limits.ARCHIVE_DEPTH}")
     return folder / name
 
 

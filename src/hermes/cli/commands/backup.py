@@ -5,7 +5,7 @@ from hermes.archives.backup import back_up
 from hermes.cli.kit import Options, chosen, output_path
 from hermes.core.limits import size_label
 from hermes.profiles.account import current_account
-from hermes.tui.output import say, show_notice
+from hermes.tui.output import say, show_error, show_notice
 
 _PROGRESS_SECONDS = 2
 
@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_run)
 
 
-def _run(options: Options) -> None:
+def _run(options: Options) -> int:
     account, name = (current_account(), None) if options.all else chosen(options)
     output = output_path(options.output, account.home, f"hermes-backup-{time.strftime('%Y-%m-%d-%H%M%S')}.zip")
     reported = time.monotonic()
@@ -33,3 +33,6 @@ def _run(options: Options) -> None:
     if report.with_keys:
         more = f" and {len(report.with_keys) - 12} more" if len(report.with_keys) > 12 else ""
         say(f"Keep it private. It holds keys and logins: {', '.join(report.with_keys[:12])}{more}")
+    for each in report.left_out:
+        show_error(f"{each} is not in the backup, as its name is not UTF-8. Rename it.")
+    return bool(report.left_out)

@@ -7,7 +7,7 @@ from hermes.cli.kit import Options, confirm
 from hermes.cli.profile_changes import try_wrapper
 from hermes.profiles.account import current_account
 from hermes.profiles.wrappers import all_wrappers
-from hermes.tui.output import say
+from hermes.tui.output import say, show_notice
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +24,12 @@ def _run(options: Options) -> None:
         confirm(options, f"Replace {', '.join(names)} with the backup? What is there now goes to the bin.")
         replaced.extend(names)
 
-    names = restore_backup(current_account(), options.archive, options.profile and options.profile.lower(), ask)
+    names, passed_over = restore_backup(
+        current_account(), options.archive, options.profile and options.profile.lower(), ask
+    )
     say(f"Restored: {', '.join(names)}")
+    if passed_over:
+        show_notice(f"Links and special files were left out: {', '.join(passed_over[:20])}")
     account = current_account()
     with_command = {"default", *replaced, *(wrapper.profile for wrapper in all_wrappers(account))}
     for name in (name for name in names if name not in with_command):
