@@ -90,6 +90,7 @@ def _members(archive: Path) -> Iterator[_Member]:
 
 def _zip_members(file: IO[bytes]) -> Iterator[_Member]:
     with zipfile.ZipFile(file) as archive:
+        _check_limits(len(archive.infolist()), 0, 0)
         for info in archive.infolist():
             mode = info.external_attr >> 16
             if not stat.S_IFMT(mode):

@@ -6,11 +6,13 @@ import json
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hermes.core.errors import HermesError, UsageError
+from hermes.core.events import Event, Notice
 from hermes.core.profile import Account, Profile
 from hermes.core.text import cell_width, columns, padded, plain_answer, printable, translated
 from hermes.profiles.account import current_account, make_root
@@ -24,30 +26,10 @@ Options = argparse.Namespace
 Handler = Callable[[Options], int | None]
 # The headings under which Hermes's own words stand. Under any other it is data, which is never translated.
 _OWN_WORDS = (
-    *("By", "Configured", "Cost", "Delivery", "Enabled", "Error", "Gateway", "Isolation", "Kind", "Part", "Problem"),
-    *(
-        "Repeat",
-        "Run",
-        "Service",
-        "State",
-        "Status",
-        "Way across",
-        "Will fire",
-        "Paused",
-        "Next run",
-        "Pass rate",
-        "Day",
-        "Trajectories",
-        "Model",
-        "Source",
-        "From",
-        "Key",
-        "Waiting",
-        "Refused",
-        "Lacks",
-        "Available",
-        "95% interval",
-    ),
+    *("95% interval", "Available", "By", "Configured", "Cost", "Day", "Delivery", "Enabled", "Error", "From"),
+    *("Gateway", "Isolation", "Key", "Kind", "Lacks", "Model", "Next run", "Part", "Pass rate", "Paused", "Problem"),
+    *("Refused", "Repeat", "Run", "Service", "Source", "State", "Status", "Trajectories", "Waiting", "Way across"),
+    "Will fire",
 )
 
 
@@ -114,6 +96,15 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
 
 def add_yes_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask first")
+
+
+def show_notices(event: Event) -> None:
+    if isinstance(event, Notice):
+        show_notice(event.text)
+
+
+def as_minute(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
 def print_json(data: Any) -> None:

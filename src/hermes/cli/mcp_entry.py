@@ -8,8 +8,6 @@ from typing import Any
 from hermes.cli.kit import Options
 from hermes.core.errors import UsageError
 from hermes.core.masking import names_a_secret
-from hermes.core.profile import Profile
-from hermes.profiles.variables import expand
 
 
 def entry_from(options: Options) -> dict[str, Any]:
@@ -50,12 +48,6 @@ def _pairs(given: list[str], sign: str, usage: str) -> dict[str, str]:
     if not all(found and re.fullmatch(r"[\w-]+", name.strip()) for name, found, _ in parts):
         raise UsageError(usage)
     return {name.strip(): value.strip() for name, _, value in parts}
-
-
-def expanded(value: Any, profile: Profile) -> Any:
-    if isinstance(value, dict):
-        return {key: expanded(each, profile) for key, each in value.items()}
-    return [expanded(each, profile) for each in value] if isinstance(value, list) else expand(value, profile.secrets)
 
 
 def move_keys_out(server: str, entry: dict[str, Any]) -> dict[str, str]:

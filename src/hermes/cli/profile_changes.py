@@ -2,11 +2,10 @@
 
 import argparse
 import contextlib
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from hermes.cli.kit import Options, Verbs, confirm, named_or_chosen, output_path, print_json, print_table
+from hermes.cli.kit import Options, Verbs, as_minute, confirm, named_or_chosen, output_path, print_json, print_table
 from hermes.cli.parser import COMMANDS
 from hermes.core.errors import HermesError
 from hermes.core.profile import DEFAULT, Account
@@ -21,6 +20,11 @@ from hermes.profiles.summary import read_label
 from hermes.profiles.yaml_tree import untyped
 from hermes.storage.trees import remove_tree
 from hermes.tui.output import say, show_answer, show_notice, translate
+
+_POWERFUL = (
+    *("secrets", "mcp_servers", "plugins", "hooks", "delegation", "browser", "terminal"),
+    *("isolation", "approvals", "command_allowlist", "security"),
+)
 
 
 def add_verbs(verbs: Verbs) -> None:
@@ -169,10 +173,7 @@ def restore(options: Options) -> None:
     account = current_account()
     if options.name is None:
         recycling.empty_expired(account)
-        rows = [
-            (each.name, time.strftime("%Y-%m-%d %H:%M", time.localtime(each.deleted_at)), each.path.name)
-            for each in recycling.binned_profiles(account)
-        ]
+        rows = [(each.name, as_minute(each.deleted_at), each.path.name) for each in recycling.binned_profiles(account)]
         if options.json:
             print_json([dict(zip(("name", "deleted_at", "id"), row, strict=True)) for row in rows])
         else:
@@ -239,8 +240,7 @@ def import_(options: Options) -> None:
     except HermesError as error:
         show_notice(f"Mend this before you use it: {error}")
         return
-    powerful = ("secrets", "mcp_servers", "plugins", "hooks", "isolation", "approvals", "command_allowlist", "terminal")
-    if found := [key for key in settings if key.lower() in powerful and settings[key]]:
+    if found := [key for key in settings if (key.lower() in _POWERFUL or key.isupper()) and settings[key]]:
         show_notice(f"Its config.yaml can run programs or loosen guards ({', '.join(found)}). Read it before you chat.")
     say(f"Next, give it a key: hermes -p {name} setup")
 

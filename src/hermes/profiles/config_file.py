@@ -11,7 +11,7 @@ import msgspec
 from hermes.core.config import Config
 from hermes.core.config.section import Section
 from hermes.core.text import one_line, unset_variable
-from hermes.profiles.variables import expand
+from hermes.profiles.variables import Expander
 from hermes.profiles.yaml_tree import Node, YamlError, untyped
 
 _BOOLEANS = {
@@ -28,7 +28,7 @@ class UnknownKey(msgspec.Struct, frozen=True):
 class ConfigReader:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self.unknown: list[UnknownKey] = []
-        self._variables = variables
+        self._expand = Expander(variables.get, "config.yaml")
 
     def read(self, document: Node) -> Config:
         config: Config = Config() if document.value is None else self.convert(document, Config, "")
@@ -38,7 +38,7 @@ class ConfigReader:
         kind = without_none(kind)
         origin, arguments = typing.get_origin(kind), typing.get_args(kind)
         if kind is Any:
-            return self._expanded(untyped(node))
+            return self.expanded(untyped(node))
         if is_section(kind):
             return self._section(node, kind, path)
         if origin is dict:
@@ -53,7 +53,7 @@ class ConfigReader:
             return tuple(self.convert(child, arguments[0], path) for child in _items(node))
         if not isinstance(node.value, str):
             raise YamlError(node.line, f"{path} takes a single value, not a list or a section.")
-        return _scalar(expand(node.value, self._variables), kind, path, node.line)
+        return _scalar(self._expand(node.value), kind, path, node.line)
 
     def _section(self, node: Node, kind: type[Section], path: str) -> Section:
         if kind.shorthand and isinstance(node.value, str):
@@ -79,12 +79,12 @@ class ConfigReader:
             raise YamlError(node.line, f"{what} must hold `key: value` lines, with a space after each colon.")
         return node.value
 
-    def _expanded(self, value: Any) -> Any:
+    def expanded(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self._expanded(each) for key, each in value.items()}
+            return {key: self.expanded(each) for key, each in value.items()}
         if isinstance(value, list):
-            return [self._expanded(each) for each in value]
-        return expand(value, self._variables) if isinstance(value, str) else value
+            return [self.expanded(each) for each in value]
+        return self._expand(value) if isinstance(value, str) else value
 
 
 def is_section(kind: Any) -> bool:

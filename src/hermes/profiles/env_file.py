@@ -11,7 +11,7 @@ from msgspec import Struct
 from hermes.core.errors import HermesError
 from hermes.core.profile import Secrets
 from hermes.core.text import without_curly_quotes
-from hermes.profiles.variables import expand
+from hermes.profiles.variables import Expander
 
 _INVISIBLE = "\u00a0\u200b\u2060\u3000\ufeff \t"
 
@@ -28,14 +28,15 @@ class Assignment(Struct, frozen=True):
 def parse_env(text: str, shown_as: str, outside: Mapping[str, str]) -> dict[str, str]:
     """The file's variables. `${NAME}` is looked up in earlier lines, then in `outside`."""
     values: dict[str, str] = {}
-    known = ChainMap(values, cast(Any, outside))
+    in_any_case = dict(Secrets(outside))
+    known, expand = ChainMap(values, cast(Any, outside)), Expander(lambda name: in_any_case.get(name.upper()), shown_as)
     for each in assignments(text, shown_as):
         value = each.value
         if not each.literal:
             # A bare $NAME counts only as the whole value: passwords have dollar signs too.
-            value = known.get(value[1:], value) if value.startswith("$") else value
-            value = expand(value, Secrets(known)) if "${" in value else value
-        values[each.name] = value
+            is_bare = value.startswith("$") and value[1:] in known
+            value = expand(f"${{{value[1:]}:-}}" if is_bare else value)
+        values[each.name] = in_any_case[each.name.upper()] = value
     return values
 
 

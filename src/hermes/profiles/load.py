@@ -61,7 +61,8 @@ def read_profile(account: Account, name: str, *, runs_commands: bool = True) -> 
         config = replace(config, timezone=config.timezone or secrets.get("HERMES_TIMEZONE", ""))
     except YamlError as error:
         raise HermesError(f"{account.show(home / 'config.yaml')}, {error}") from None
-    unknown = [key for key in reader.unknown if key.path not in stray_variables(document)]
+    strays = stray_variables(document)
+    unknown = [key for key in reader.unknown if key.path not in strays]
     return Loaded(Profile(name, account, config, secrets), document, unknown)
 
 

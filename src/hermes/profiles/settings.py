@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from hermes.core import limits
 from hermes.core.config import Config
 from hermes.core.errors import HermesError
 from hermes.core.profile import Account
@@ -41,6 +42,10 @@ def change_settings(account: Account, name: str, changes: Mapping[str, Any]) -> 
                     config = with_value(config, key.split("."), value, Config)
         except YamlError as error:
             raise HermesError(f"{account.show(home / 'config.yaml')}, {error} Nothing was changed.") from None
+        for file, text in (("config.yaml", config), (".env", env)):
+            if len(text.encode()) > limits.SETTINGS_FILE_BYTES:
+                limit = limits.size_label(limits.SETTINGS_FILE_BYTES)
+                raise HermesError(f"That would take {file} over the limit of {limit}. Nothing was changed.")
         # The key goes first, so that a crash in between never leaves a reference to nothing.
         rewrite_text(home / ".env", env)
         rewrite_text(home / "config.yaml", config)

@@ -8,10 +8,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hermes.core import limits
 from hermes.core.errors import HermesError
 from hermes.core.text import without_curly_quotes
+
+_CHARACTERS_PER_VALUE = 64
 
 
 class Node(Struct):
@@ -19,7 +22,9 @@ class Node(Struct):
     line: int
     quoted: bool = False
     size: int = 1
-    """How many nodes it stands for once aliases are followed."""
+    """How many values it stands for once aliases are followed. A long text counts as several."""
+    height: int = 0
+    """How many levels lie below it, likewise."""
 
 
 class YamlError(HermesError):
@@ -42,6 +47,8 @@ def parse_yaml(text: str) -> Node:
         # An unclosed bracket or quote is noticed far below the line that has it.
         unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
         line = min(marks[0] if unclosed else marks[-1], text.rstrip("\n").count("\n") + 1)
+        if "nesting depth" in (error.problem or ""):  # The scanner reads ahead, and has a limit of its own.
+            raise _too_deep(line) from None
         raise YamlError(line, f"not valid YAML ({error.problem} {error.context or ''}".rstrip() + ").") from None
     except yaml.YAMLError:
         match = re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)
@@ -90,27 +97,32 @@ class _Builder:
 
     def _node(self, event: Any, depth: int) -> Node:
         line = event.start_mark.line + 1
-        if depth > limits.YAML_DEPTH:
-            raise YamlError(line, f"nested deeper than the limit of {limits.YAML_DEPTH} levels.")
+        alias = self._anchors.get(event.anchor) if _is(event, "Alias") else None
+        if depth + (alias.height if alias else 0) > limits.YAML_DEPTH:
+            raise _too_deep(line)
         if _is(event, "Alias"):
-            if event.anchor not in self._anchors:
+            if not alias:
                 raise YamlError(line, f"*{event.anchor} refers to nothing. If it is text, put it in quotes.")
-            return self._anchors[event.anchor]
+            return alias
         if _is(event, "Scalar"):
             is_null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
             text = event.value if event.style else without_curly_quotes(event.value)
-            node = Node(None if is_null else text, line, quoted=bool(event.style))
+            node = Node(None if is_null else text, line, bool(event.style), 1 + len(text) // _CHARACTERS_PER_VALUE)
         else:
-            children = []
+            children, size = [], 1
             while not _is(child := next(self._events), "SequenceEnd", "MappingEnd"):
                 children.append(self._node(child, depth + 1))
-            node = Node(children if _is(event, "SequenceStart") else _mapping(children), line)
-            node.size += sum(each.size for each in children)
-        if node.size > limits.YAML_NODES:
-            raise YamlError(line, f"more than the limit of {limits.YAML_NODES:,} values, counting aliases.")
+                if (size := size + children[-1].size) > limits.YAML_NODES:
+                    raise YamlError(line, f"more than the limit of {limits.YAML_NODES:,} values, counting aliases.")
+            value = children if _is(event, "SequenceStart") else _mapping(children)
+            node = Node(value, line, size=size, height=1 + max((each.height for each in children), default=0))
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
+
+
+def _too_deep(line: int) -> YamlError:
+    return YamlError(line, f"nested deeper than the limit of {limits.YAML_DEPTH} levels.")
 
 
 def _mapping(children: list[Node]) -> dict[str, Node]:
@@ -123,11 +135,11 @@ def _mapping(children: list[Node]) -> dict[str, Node]:
             for source in child.value if isinstance(child.value, list) else [child]:
                 if not isinstance(source.value, dict):
                     raise YamlError(key.line, "<< can only merge a section.")
-                merged = source.value | merged
+                merged |= {name: each for name, each in source.value.items() if name not in merged}
         elif key.value in own:
             raise YamlError(key.line, f"'{key.value}' is also set on line {own[key.value].line}. Keep one.")
         else:
-            own[key.value] = Node(child.value, key.line, child.quoted, child.size)
+            own[key.value] = replace(child, line=key.line)
     return merged | own
 
 

@@ -1,12 +1,11 @@
 import argparse
 import json
-import sys
 from typing import Any
 
 from hermes.cli.kit import Options, Verbs, ask_secret, chosen, has_terminal, open_in_editor, print_json, settings_of
+from hermes.cli.piped import read_piped_input
 from hermes.core.errors import HermesError, UsageError
 from hermes.core.masking import mask_settings
-from hermes.core.text import decode_text
 from hermes.host.configuring import set_setting, unset_setting
 from hermes.host.inventory import take_inventory
 from hermes.profiles import review
@@ -137,7 +136,7 @@ def _as_text(value: Any) -> str:
 
 
 def _read_value(key: str) -> str:
-    text = ask_secret(f"{key}: ") if has_terminal() else decode_text(sys.stdin.buffer.read(1 << 20))
+    text = ask_secret(f"{key}: ") if has_terminal() else read_piped_input(expected=True)
     if not text.strip():
         raise UsageError(f"No value was given for {key}. To remove it, use `hermes config unset {key}`.")
     return text.strip()

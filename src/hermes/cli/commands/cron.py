@@ -226,14 +226,11 @@ def _summary(job: Json, more: Json | None = None) -> str:
     if job["state"] == "damaged":
         return translate(f"  It cannot be read ({job['last_error']}). Remove it, and make it anew.")
     times, delivery = job["repeat"], job["last_delivery_error"] or job["last_delivery"]
+    unlimited = "once" if job["understood"].startswith("once") else "forever"
     fields = {
         "Name": job["name"],
         "Schedule": f"{job['schedule']} ({translate(job['understood'])})",
-        "Repeat": f"{times['completed']}/{times['times']}"
-        if times["times"]
-        else "once"
-        if job["understood"].startswith("once")
-        else "forever",
+        "Repeat": f"{times['completed']}/{times['times']}" if times["times"] else unlimited,
         "Deliver": job["deliver"],
         "Skills": job["skills"],
         "Last run": job["last_run_at"] and f"{job['last_run_at']}  {job['last_status']}  {job['last_error'] or ''}",
@@ -250,13 +247,9 @@ def _state(job: Json) -> str:
 
 
 def _cell(value: object) -> object:
-    return (
-        ", ".join(value)
-        if isinstance(value, list | tuple)
-        else {True: "yes", False: "no"}[value]
-        if isinstance(value, bool)
-        else value
-    )
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(value) if isinstance(value, list | tuple) else value
 
 
 @contextlib.contextmanager

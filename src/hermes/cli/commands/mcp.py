@@ -8,11 +8,20 @@ import shlex
 import msgspec
 from msgspec.structs import replace
 
-from hermes.cli.kit import Options, Verbs, chosen_profile, confirm, has_terminal, print_json, print_table, settings_of
-from hermes.cli.mcp_entry import entry_from, expanded, move_keys_out, variable_for
+from hermes.cli.kit import (
+    Options,
+    Verbs,
+    chosen_profile,
+    confirm,
+    has_terminal,
+    print_json,
+    print_table,
+    settings_of,
+    show_notices,
+)
+from hermes.cli.mcp_entry import entry_from, move_keys_out, variable_for
 from hermes.core.config.mcp import McpServer
 from hermes.core.errors import HermesError, UsageError, did_you_mean
-from hermes.core.events import Event, Notice
 from hermes.core.profile import Profile
 from hermes.core.redaction import known_secrets, redact
 from hermes.core.text import one_line
@@ -21,6 +30,7 @@ from hermes.mcp.offers import Offer, matches, offers_of
 from hermes.mcp.servers import LoginNeededError, ServerError, Target
 from hermes.mcp.tokens import tokens_path
 from hermes.profiles.account import make_root
+from hermes.profiles.config_file import ConfigReader
 from hermes.profiles.settings import change_settings
 from hermes.tui.output import say, show_notice
 
@@ -75,7 +85,7 @@ def add(options: Options) -> None:
     entry = entry_from(options)
     if name in profile.config.mcp_servers:
         confirm(options, f"Replace the MCP server '{name}'?")
-    server = msgspec.convert(expanded(entry, profile), McpServer)
+    server = msgspec.convert(ConfigReader(profile.secrets).expanded(entry), McpServer)
     trial = replace(profile, config=replace(profile.config, mcp_servers={name: server}))
     outcome = ""
     try:
@@ -142,7 +152,7 @@ def serve(options: Options) -> None:
     if has_terminal():
         show_notice("Waiting for an MCP client on stdin. Ctrl-D ends it.")
     gc.enable()
-    asyncio.run(serve_stdio(profile, _current_folder(profile), _show))
+    asyncio.run(serve_stdio(profile, _current_folder(profile), show_notices))
 
 
 def _known(profile: Profile, name: str) -> str:
@@ -163,7 +173,7 @@ def _connect(profile: Profile, name: str, *, may_log_in: bool = False) -> list[O
 
     async def visit() -> None:
         connection = Connection(
-            Target(profile, name, _current_folder(profile), _show, may_log_in=may_log_in), catalogs.append
+            Target(profile, name, _current_folder(profile), show_notices, may_log_in=may_log_in), catalogs.append
         )
         try:
             await connection.open()
@@ -184,8 +194,3 @@ def _current_folder(profile: Profile) -> str:
     from hermes.host.sense import starting_folder
 
     return starting_folder(profile, os.getcwd(), profile.config.terminal.cwd)
-
-
-def _show(event: Event) -> None:
-    if isinstance(event, Notice):
-        show_notice(event.text)

@@ -1,9 +1,8 @@
 import argparse
-import time
 
 import msgspec
 
-from hermes.cli.kit import Options, Verbs, open_in_editor, print_json, print_table, settings_of
+from hermes.cli.kit import Options, Verbs, as_minute, open_in_editor, print_json, print_table, settings_of
 from hermes.cli.parser import count
 from hermes.core.text import one_line, well_formed
 from hermes.memory import changes, notes
@@ -85,10 +84,7 @@ def history(options: Options) -> None:
     if options.json:
         print_json([msgspec.structs.asdict(each) for each in past])
     else:
-        rows = (
-            (each.number, time.strftime("%Y-%m-%d %H:%M", time.localtime(each.time)), each.by, each.target, _gist(each))
-            for each in past
-        )
+        rows = ((each.number, as_minute(each.time), each.by, each.target, _gist(each)) for each in past)
         print_table(("Number", "Time", "By", "Target", "Change"), rows)
 
 

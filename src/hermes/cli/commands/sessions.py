@@ -12,10 +12,19 @@ from typing import TypeVar
 
 import msgspec
 
-from hermes.cli.kit import Options, Verbs, confirm, print_fields, print_json, print_table, settings_of
+from hermes.cli.kit import (
+    Options,
+    Verbs,
+    as_minute,
+    confirm,
+    print_fields,
+    print_json,
+    print_table,
+    settings_of,
+    show_notices,
+)
 from hermes.cli.parser import count
 from hermes.core.errors import UsageError
-from hermes.core.events import Event, Notice
 from hermes.core.limits import size_label
 from hermes.core.profile import Profile
 from hermes.core.text import one_line, well_formed
@@ -77,7 +86,7 @@ def list_(options: Options) -> None:
             [msgspec.structs.asdict(each) | {name: _iso(getattr(each, name)) for name in times} for each in listed]
         )
     else:
-        rows = ((each.id, _minute(each.updated_at), each.source, each.messages, each.title) for each in listed)
+        rows = ((each.id, as_minute(each.updated_at), each.source, each.messages, each.title) for each in listed)
         print_table(("Id", "Last used", "Source", "Messages", "Title"), rows)
 
 
@@ -90,7 +99,7 @@ def show(options: Options) -> None:
 def search(options: Options) -> None:
     """find messages by their words"""
     wanted = Wanted(" ".join(options.words), options.limit)
-    hits = _with_store(options, lambda profile, store: search_sessions(profile, store, wanted, _show_notices))
+    hits = _with_store(options, lambda profile, store: search_sessions(profile, store, wanted, show_notices))
     if options.json:
         print_json([msgspec.structs.asdict(hit) | {"time": _iso(hit.time)} for hit in hits])
     elif hits:
@@ -154,7 +163,7 @@ def prune(options: Options) -> None:
     if misdated := _query(options, lambda db: catalog.used_since(db, since)).intersection(each.id for each in old):
         show_notice(f"Keeping {len(misdated)} session(s) that only seem old, as the clock was behind then.")
     if old := [each for each in old if each.id not in misdated]:
-        confirm(options, f"Delete {len(old)} session(s), last used before {_minute(since)}, for good?")
+        confirm(options, f"Delete {len(old)} session(s), last used before {as_minute(since)}, for good?")
     _erase(options, [each.id for each in old])
 
 
@@ -192,11 +201,6 @@ def _query(options: Options, work: Callable[[sqlite3.Connection], T]) -> T:
     return _with_store(options, lambda profile, store: store.run(work))
 
 
-def _show_notices(event: Event) -> None:
-    if isinstance(event, Notice):
-        show_notice(event.text)
-
-
 def _print_markdown(db: sqlite3.Connection, record: SessionRecord) -> None:
     for block in as_markdown(db, record):
         show_answer(block)
@@ -204,7 +208,3 @@ def _print_markdown(db: sqlite3.Connection, record: SessionRecord) -> None:
 
 def _iso(moment: float) -> str:
     return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
-
-
-def _minute(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))

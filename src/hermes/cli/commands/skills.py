@@ -1,10 +1,9 @@
 import argparse
 import os
-import time
 
 import msgspec
 
-from hermes.cli.kit import Options, Verbs, print_json, print_table, settings_of
+from hermes.cli.kit import Options, Verbs, as_minute, print_json, print_table, settings_of
 from hermes.core.errors import HermesError
 from hermes.core.text import one_line
 from hermes.profiles.account import make_root
@@ -130,9 +129,7 @@ def history(options: Options) -> None:
     if options.json:
         print_json(msgspec.to_builtins(past))
         return
-    rows = (
-        (each.number, time.strftime("%Y-%m-%d %H:%M", time.localtime(each.time)), each.by, _gist(each)) for each in past
-    )
+    rows = ((each.number, as_minute(each.time), each.by, _gist(each)) for each in past)
     print_table(("Number", "Time", "By", "Change"), rows)
 
 

@@ -1,16 +1,13 @@
 import argparse
-import contextlib
 
-from hermes.cli.kit import Options, add_json_flag, print_fields, print_json, settings_of
+from hermes.cli.kit import Options, add_json_flag, opened_database, print_fields, print_json, settings_of
 from hermes.core.errors import HermesError
 from hermes.core.masking import names_a_secret
 from hermes.core.profile import Profile
 from hermes.host.checkup import describe_isolation
-from hermes.journal.schema import MIGRATIONS
 from hermes.profiles.layout import gateway_state
 from hermes.providers.health import describe_model
-from hermes.storage.database import connect
-from hermes.tui.output import show_notice, translate
+from hermes.tui.output import translate
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,5 +42,5 @@ def _run(options: Options) -> None:
 def _session_count(profile: Profile) -> int:
     if not (profile.home / "sessions.db").exists():
         return 0
-    with contextlib.closing(connect(profile.home / "sessions.db", MIGRATIONS, show_notice)) as connection:
+    with opened_database(profile) as connection:
         return int(connection.execute("SELECT count(*) FROM sessions").fetchone()[0])

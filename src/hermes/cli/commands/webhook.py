@@ -7,13 +7,21 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from hermes.cli.kit import Options, Verbs, chosen_profile, print_fields, print_json, print_table, settings_of
+from hermes.cli.kit import (
+    Options,
+    Verbs,
+    chosen_profile,
+    opened_database,
+    print_fields,
+    print_json,
+    print_table,
+    settings_of,
+)
 from hermes.core.errors import HermesError, UsageError, did_you_mean
 from hermes.core.profile import DEFAULT, Profile
 from hermes.delivery.control import read_status
 from hermes.delivery.targets import find_target
 from hermes.gateway.platforms import platforms_of
-from hermes.journal.schema import MIGRATIONS
 from hermes.platforms._webhook.routes import Route, configured, read_route, subscribed, subscriptions_file, valid_name
 from hermes.platforms._webhook.signatures import SCHEMES, sign
 from hermes.platforms.base.serving import LOOPBACK, endpoint_of, prefix_of
@@ -22,7 +30,6 @@ from hermes.profiles.account import make_root, profile_lock
 from hermes.profiles.load import read_profile
 from hermes.profiles.settings import change_settings
 from hermes.skills.library import Library
-from hermes.storage.database import connect
 from hermes.storage.files import replace_file
 from hermes.tui.output import say, show_notice
 
@@ -167,7 +174,7 @@ def _check_skills_and_chat(profile: Profile, route: Route) -> None:
         if reason := library.why_hidden(skill):
             raise HermesError(f"The skill '{skill.name}' is {reason}.")
     if route.target and "{" not in route.target:
-        with contextlib.closing(connect(profile.home / "sessions.db", MIGRATIONS, show_notice)) as connection:
+        with opened_database(profile) as connection:
             find_target(connection, profile, platforms_of(profile, show_notice), route.target)
 
 

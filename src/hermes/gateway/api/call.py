@@ -10,6 +10,7 @@ import msgspec
 from aiohttp import web
 
 from hermes.core import limits
+from hermes.core.nesting import is_too_deep
 from hermes.core.text import well_formed
 from hermes.core.tool import Json
 from hermes.platforms.base.serving import RequestError, read_body
@@ -52,7 +53,11 @@ class Call:
         """A parameter is understood, refused, or named in the reply as ignored."""
         try:
             body = json.loads(await read_body(self.request, limits.API_BODY_BYTES))
-        except (ValueError, RecursionError) as error:
+            if is_too_deep(body):
+                raise RecursionError
+        except RecursionError:
+            raise RequestError(400, f"The body is nested past the limit of {limits.JSON_DEPTH} levels.") from None
+        except ValueError as error:
             raise RequestError(400, f"The body is not valid JSON: {error}.") from None
         if not isinstance(body, dict):
             raise RequestError(400, "The body must be a JSON object.")

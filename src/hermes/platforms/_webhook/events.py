@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 from msgspec import Struct
 
 from hermes.core import limits
+from hermes.core.nesting import is_too_deep
 from hermes.core.text import decode_text, well_formed
 from hermes.platforms.base.serving import RequestError
 
@@ -64,21 +65,13 @@ def read_event(headers: Mapping[str, str], body: bytes) -> Event:
             payload = json.loads(form["payload"]) if list(form) == ["payload"] else form
         else:
             payload = json.loads(text)
-        _refuse_if_deep(payload)
+        if is_too_deep(payload):
+            raise RecursionError
     except (ValueError, RecursionError):
         raise RequestError(400, f"The body must be a form, or JSON up to {limits.JSON_DEPTH} levels deep.") from None
     inside = (_follow(payload, each) for each in ("event_type", "type"))
     kinds = headers.get("X-GitHub-Event"), headers.get("X-GitLab-Event"), *inside
     return Event(next((each for each in kinds if each and isinstance(each, str)), "unknown"), payload, headers)
-
-
-def _refuse_if_deep(payload: Any) -> None:
-    level = [payload]
-    for _ in range(limits.JSON_DEPTH + 1):
-        groups = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
-        level = [inner for group in groups for inner in group]
-    if level:
-        raise RecursionError
 
 
 def _follow(value: Any, path: str) -> Any:

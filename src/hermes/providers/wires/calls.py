@@ -7,6 +7,7 @@ import msgspec
 
 from hermes.core import limits
 from hermes.core.entries import ToolCall
+from hermes.core.nesting import is_too_deep
 from hermes.core.text import one_line, well_formed
 
 
@@ -106,7 +107,8 @@ def make_call(call_id: str, name: str, arguments: str, *, cut: bool = False) -> 
     elif (mended := _mend(text)) is not None:
         return ToolCall(call_id, name, msgspec.json.encode(mended).decode())
     else:
-        fault = f"Not run: the arguments must be one complete JSON object, but were: {one_line(text, 200)}"
+        wanted = f"one complete JSON object, within the limit of {limits.JSON_DEPTH} levels"
+        fault = f"Not run: the arguments must be {wanted}, but were: {one_line(text, 200)}"
     return ToolCall(call_id, name, fault=fault)
 
 
@@ -115,15 +117,7 @@ def _object(text: str) -> dict[str, Any] | None:
         value = msgspec.json.decode(text)
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) and _depth(value) <= limits.JSON_DEPTH else None
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [each for each in level if isinstance(each, dict | list)]:
-        depth += 1
-        level = [child for each in level for child in (each.values() if isinstance(each, dict) else each)]
-    return depth
+    return value if isinstance(value, dict) and not is_too_deep(value) else None
 
 
 def _mend(text: str) -> dict[str, Any] | None:
