@@ -1,3 +1,4 @@
+from hermes.host.slash.table import run_command
 from support.scripted_model import call, error
 
 KEY = 'the-"profile-key"-123'
@@ -12,6 +13,15 @@ def test_secrets_are_masked_alike_by_every_tool_and_source_code_is_not(hermes, a
     assert agent.shell("cat f")["output"] == f"{masked}\n{SOURCE}".strip()
     assert agent.call("read_file", path="f")["content"].startswith(f"1|{masked}\n")
     assert agent.call("search_files", pattern="profile-key")["matches"][0]["content"] == masked
+
+
+def test_a_key_that_is_added_during_a_session_is_masked_and_so_is_the_one_it_replaced(hermes, agent, project):
+    hermes.write(".env", "ANYTHING=the-first-secret\n")
+    (project / "f").write_text("the-first-secret the-second-one")
+    assert agent.shell("cat f")["output"] == "[secret:ANYTHING] the-second-one"
+    hermes.write(".env", "ANYTHING=the-second-one\n")
+    agent.drive(run_command(agent.session, "/reload"))
+    assert agent.shell("cat f")["output"] == "[secret:ANYTHING] [secret:ANYTHING]"
 
 
 def test_a_key_is_masked_where_output_is_cut_and_in_the_saved_copy(hermes, agent, project):

@@ -7,6 +7,7 @@ import threading
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from hermes.journal.search.search import Wanted, search_sessions
 from support.command import wait_until
@@ -196,3 +197,11 @@ def test_the_originals_parameters_that_are_not_here_are_refused_by_name(hermes, 
         assert named in agent.call(tool, **arguments)["error"]
     assert not (hermes.root / "memories/MEMORY.md").exists()
     assert agent.call("session_search", query="go", session_id="", around_message_id=0, sort=None)["results"]
+
+
+def test_retry_sends_all_that_the_user_said_in_the_turn_again(hermes, model, project):
+    Image.new("RGB", (8, 8), "red").save(project / "red.png")
+    hermes.run("-z", "What is this?", "--image", "red.png")
+    hermes.run("-c", "-z", "/retry")
+    first, again = (each.request["messages"][1:] for each in model.steps)
+    assert [each["content"][-1] for each in again] == [first[0]["content"][-1]] and "What is" in text_of(again[0])

@@ -1,10 +1,12 @@
 import os
 import stat
 import subprocess
+import time
 
 import pexpect
 import pytest
 
+from hermes.cli.main import main
 from support.scripted_model import call
 from support.servers import program
 
@@ -138,10 +140,16 @@ def test_delete_asks_and_enter_means_no(hermes):
         assert hermes.profile_home("work").exists() == remains
 
 
-def test_the_bin_is_emptied_of_old_profiles_and_nothing_else(hermes):
+def test_the_bin_is_emptied_of_old_profiles_but_not_by_a_clock_that_jumps(hermes, monkeypatch):
     old, tool = hermes.write("bin/old.20200101T000000Z.000000000/.env", "K=v"), hermes.write("bin/tirith", "a program")
-    hermes.run("profile", "create", "work")
-    assert not old.parent.exists() and tool.exists()
+
+    def is_kept_after(days):
+        monkeypatch.setattr(time, "time", lambda: 1577836800 + days * 86400)
+        assert main(["profile", "restore"]) == 0
+        return old.exists()
+
+    assert all(map(is_kept_after, (1, 400, 400.5, 2, 9000, -9000, 29, 31, 31.5)))
+    assert not is_kept_after(32.5) and tool.exists()
 
 
 @pytest.mark.parametrize("change", [["delete", "work", "-y"], ["rename", "work", "play"]])

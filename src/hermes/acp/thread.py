@@ -120,7 +120,7 @@ class Thread:
                 words = outcome.notice if isinstance(outcome, Redraft) else outcome
                 self._updates.put_nowait(said(self._translate(words if isinstance(words, str) and words else "Done.")))
                 return None
-            message = replace(message, text=outcome.text or "Try again.")
+            message = outcome.in_place_of(message)
         return await self.session.run(message)
 
     async def _send_updates(self) -> None:

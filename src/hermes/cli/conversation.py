@@ -99,6 +99,7 @@ async def _converse(profile: Profile, options: ChatOptions, question: str | None
 
 
 async def _answer_once(session: Session, question: str, options: ChatOptions, progress: Progress) -> int:
+    message = User(question)
     if question.startswith("/"):
         from hermes.host.slash.table import Send, run_once
 
@@ -109,13 +110,12 @@ async def _answer_once(session: Session, question: str, options: ChatOptions, pr
                 else session.profile.translate(outcome)
             )
             return 0
-        question = outcome.text or "Try again."
-    message = User(question)
+        message = outcome.in_place_of(message)
     if options.images:
         from hermes.web.images import message_with_images
 
         message = await message_with_images(
-            question, [os.path.abspath(os.path.expanduser(path)) for path in options.images]
+            message.text, [os.path.abspath(os.path.expanduser(path)) for path in options.images]
         )
     try:
         result = await session.run(message)

@@ -35,6 +35,15 @@ class Resource(Protocol):
     async def close(self) -> None: ...
 
 
+async def close_resources(resources: dict[Any, Resource]) -> None:
+    """The newest first, as it may rest on an older one. One that fails leaves no other open."""
+    if resources:
+        try:
+            await resources.popitem()[1].close()
+        finally:
+            await close_resources(resources)
+
+
 class Spawner(Protocol):
     """The host, for tools that start sessions of their own."""
 

@@ -63,6 +63,10 @@ class Redactor:
         self._known: dict[str, str] = {}
         self._fetched = -1
 
+    def follow(self, profile: Profile) -> None:
+        """The session has new settings. Its old keys stay hidden too: its shell may still have them."""
+        self._known, self._profile, self._fetched = dict(self.known), profile, -1
+
     def __call__(self, text: str) -> str:
         return redact(text, self.known, by_shape=self._profile.config.security.redact_secrets)
 
@@ -70,7 +74,7 @@ class Redactor:
     def known(self) -> Mapping[str, str]:
         if self._fetched != self._profile.secrets.fetch_count:
             self._fetched = self._profile.secrets.fetch_count
-            self._known = with_escaped_forms(known_secrets(self._profile))
+            self._known |= with_escaped_forms(known_secrets(self._profile))
         return self._known
 
     async def close(self) -> None:

@@ -5,7 +5,7 @@ import itertools
 import time
 from collections.abc import AsyncGenerator, Callable
 
-from hermes.core.entries import Assistant, TurnEnd
+from hermes.core.entries import Assistant, TurnEnd, User
 from hermes.core.errors import HermesError
 from hermes.core.events import Delta, Event, Question, Restart
 from hermes.core.history import standing
@@ -15,7 +15,7 @@ from hermes.dashboard.markdown import markdown_tree
 from hermes.dashboard.transcript import item_for
 from hermes.host.session import Session
 from hermes.host.slash.table import Leave, Redraft, Send, is_command, run_command
-from hermes.host.titles import improve_title
+from hermes.host.titles import awaits_title, improve_title
 from hermes.journal.journal import StoredJournal
 from hermes.journal.messages import span
 
@@ -141,16 +141,16 @@ class Chat:
         self._changed()
 
     async def _respond(self, text: str | None) -> None:
-        session = self.session
+        session, message = self.session, User(text) if text else None
         try:
-            if text and is_command(text):
-                if not (send := await self._command(text)):
+            if message and is_command(message.text):
+                if not (send := await self._command(message.text)):
                     return
-                text = send.text
-            is_first = not session.journal.is_stored and not session.journal.session.title
-            result = await session.run(text)
-            if is_first and text and result.outcome == "done" and session.model.info.provider != "embedded":
-                self._tasks.start(self._name(text, result.answer))
+                message = send.in_place_of(message)
+            is_unnamed = awaits_title(session)
+            result = await session.run(message)
+            if is_unnamed and message and result.outcome == "done":
+                self._tasks.start(self._name(message.text, result.answer))
         finally:
             self.seen_at = time.monotonic()
             await session.caller.store.close()  # An open database keeps a profile from being renamed or deleted.
@@ -172,7 +172,7 @@ class Chat:
         return None
 
     async def _name(self, question: str, answer: str) -> None:
-        await improve_title(self.session.models, self.session.caller, question, answer)
+        await improve_title(self.session, question, answer)
         await self.session.caller.store.close()
         self._add({"kind": "named"})
 

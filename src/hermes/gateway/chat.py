@@ -145,22 +145,24 @@ class Chat:
         if item.is_taken:
             await self._resume(item)
             return None
+        send = Send(text)
         if is_command(text) and letter.role != "event":
             if item.tries and not commands.is_harmless_twice(text):
                 return _UNSURE.format(text.split()[0])
             await station.store.run(lambda connection: inbox.count_try(connection, letter.ticket))
             if not isinstance(outcome := await commands.run_in_turn(self, letter), Send):
                 return outcome
-            text = outcome.text or "Try again."
+            send = outcome
         async with station.turn_slot():
             if letter.spoken:
                 from hermes.gateway.voice import hear
 
-                text = f"{text}\n{await hear(station, item, self._say)}".strip()
+                send = Send(f"{send.text}\n{await hear(station, item, self._say)}".strip(), send.images)
             session = await self.seat.open()
             if letter.skills:
                 session.briefing.preload(session.skills(), letter.skills)
-            await session.run(await as_message(station.profile, letter, text))
+            message = await as_message(station.profile, letter, send.text)
+            await session.run(replace(message, images=(*send.images, *message.images)))
         return None
 
     async def _resume(self, item: Unanswered) -> None:

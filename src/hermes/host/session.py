@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hermes.agent.loop import Fit, run_turn
 from hermes.agent.view import answer_of, view
 from hermes.core.budget import Budget
-from hermes.core.context import Context, Inbox
+from hermes.core.context import Context, Inbox, close_resources
 from hermes.core.entries import Assistant, Entry, Outcome, TurnEnd, Usage, User
 from hermes.core.errors import HermesError
 from hermes.core.events import Notice
@@ -128,8 +128,12 @@ class Session:
 
     async def reconfigure(self, profile: Profile) -> None:
         """Go on with other settings, such as another model. If they do not work, the old ones stay."""
+        from hermes.core.redaction import Redactor
+
         caller = replace(self.caller, profile=on_platform(profile, self.briefing.platform))
         self.model, self.caller = await self.models.open(caller), caller
+        if redactor := self._resources.get(Redactor):
+            redactor.follow(caller.profile)
 
     def skills(self) -> Library:
         """Those that the user can ask for by name, whichever tools are offered."""
@@ -168,10 +172,11 @@ class Session:
 
     async def __aexit__(self, *_: object) -> None:
         plugged, self.plugged = self.plugged, None
-        while self._resources:  # The newest first, as it may rest on an older one.
-            await self._resources.popitem()[1].close()
-        if plugged:
-            await plugged.close()
+        try:
+            await close_resources(self._resources)
+        finally:
+            if plugged:
+                await plugged.close()
 
     @contextlib.asynccontextmanager
     async def _to_oneself(self, *, whole: bool = False) -> AsyncIterator[Context]:

@@ -4,15 +4,21 @@ from hermes.core.entries import User
 from hermes.core.errors import HermesError
 from hermes.core.model import Request
 from hermes.core.text import one_line
+from hermes.host.session import Session
 from hermes.journal.catalog import rename_session
 from hermes.journal.journal import TITLE_WIDTH, provisional_title
-from hermes.providers.models import Caller, Models
 from hermes.storage.log import log
 
 _INSTRUCTIONS = "Name this conversation in three to seven words, in its own language. Reply with the name alone."
 
 
-async def improve_title(models: Models, caller: Caller, question: str, answer: str) -> None:
+def awaits_title(session: Session) -> bool:
+    """Asked before a turn. The embedded model names nothing, as that would hold up its next answer."""
+    return not (session.journal.is_stored or session.journal.session.title or session.model.info.provider == "embedded")
+
+
+async def improve_title(session: Session, question: str, answer: str) -> None:
+    models, caller = session.models, session.caller
     request = Request(_INSTRUCTIONS, (User(f"User: {question[:1000]}\n\nAssistant: {answer[:1000]}"),))
     try:
         reply = await (await models.open(caller, "title_generation")).reply(request, lambda _: None)

@@ -9,10 +9,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from hermes.core.profile import Account
-from hermes.storage.files import make_folder
+from hermes.storage.files import make_folder, read_text, replace_file
 from hermes.storage.trees import remove_tree
 
 KEPT_DAYS = 30
+EXPIRED = ".expired"
+_DAY = 24 * 3600
 _STAMP = "%Y%m%dT%H%M%SZ"
 
 
@@ -37,6 +39,14 @@ def binned_profiles(account: Account) -> list[Binned]:
 
 
 def empty_expired(account: Account) -> None:
+    """One goes a day after it is first found to be old, so that a clock that is wrong for a while destroys nothing."""
+    now = time.time()
     for each in binned_profiles(account):
-        if time.time() - each.deleted_at > KEPT_DAYS * 24 * 3600:
+        mark = each.path / EXPIRED
+        since = float(read_text(mark) or now)
+        if now - each.deleted_at <= KEPT_DAYS * _DAY:
+            mark.unlink(missing_ok=True)
+        elif now - since > _DAY:
             remove_tree(each.path)
+        elif since >= now:
+            replace_file(mark, str(now).encode())

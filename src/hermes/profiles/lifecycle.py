@@ -141,7 +141,8 @@ def restore_profile(account: Account, name: str, new_name: str) -> list[str]:
         make_folder(account.root / "profiles", account.root)
         home = Path(shutil.move(found.path, account.profile_home(new_name)))
     aliases = read_text(home / _REMEMBERED_ALIASES).split()
-    (home / _REMEMBERED_ALIASES).unlink(missing_ok=True)
+    for note in (_REMEMBERED_ALIASES, recycling.EXPIRED):
+        (home / note).unlink(missing_ok=True)
     return [new_name if alias == found.name else alias for alias in aliases if re.fullmatch(NAME_PATTERN, alias)]
 
 

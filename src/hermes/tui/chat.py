@@ -5,16 +5,20 @@ import contextlib
 import signal
 import sys
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
+from hermes.core.entries import Image
 from hermes.core.errors import HermesError
 from hermes.core.events import Ask, Emit, Event, Question
 from hermes.core.history import last_turn, standing
 from hermes.core.profile import Profile
+from hermes.core.tasks import Tasks
 from hermes.host.session import Session
 from hermes.host.slash.table import Leave, Outcome, Redraft, Send, all_commands, is_command, run_command
-from hermes.host.titles import improve_title
+from hermes.host.titles import awaits_title, improve_title
 from hermes.journal.sessions import SessionRecord
 from hermes.tui.attachments import compose, run_shell
 from hermes.tui.commands import KEYS, TerminalCommands
@@ -41,7 +45,7 @@ class Chat:
         self._commands = TerminalCommands(self._transcript, self._screen)
         self._entered = asyncio.Event()
         self._work: asyncio.Task[Any] | None = None
-        self._asides: set[asyncio.Task[None]] = set()
+        self._asides = Tasks(lambda error: self._transcript.error(str(error) or repr(error)))
         self._steering = asyncio.Lock()
         self._shell_notes: list[str] = []
         """What `!` commands printed. The model hears it with the next message."""
@@ -74,8 +78,7 @@ class Chat:
                     self._transcript.add([foreign(goodbye, "accent")])
             finally:
                 self._transcript.end_work()
-                for task in self._asides:
-                    task.cancel()
+                await self._asides.cancel()
         return 0
 
     def _greet(self, session: Session, resumed: SessionRecord | None) -> None:
@@ -132,23 +135,23 @@ class Chat:
             return Leave(for_good=True)
         if text and text.startswith("!"):
             return await self._run_shell(session, text[1:].strip())
-        is_users_own = True
+        is_users_own, images = True, tuple[Image, ...]()
         if text and is_command(text):
             word, outcome = text.split()[0].lower(), await run_command(session, text)
             if not isinstance(outcome, Send):
                 return f"{outcome}\n{KEYS}" if word == "/help" else outcome
             # What a skill or an MCP server wrote must not attach files.
-            text, is_users_own = outcome.text, word in ("/queue", "/q", "/steer", "/retry")
-        is_first = not session.journal.is_stored and not session.journal.session.title
+            text, images, is_users_own = outcome.text, outcome.images, word in ("/queue", "/q", "/steer", "/retry")
+        is_unnamed = awaits_title(session)
         message = await compose(session, text, self._shell_notes, attaches=is_users_own) if text else None
         if message:
-            self._shell_notes = []
+            message, self._shell_notes = replace(message, images=images or message.images), []
         result = await session.run(message)
         self._ring()
         if result.detail:
             raise HermesError(result.detail)
-        if is_first and text and session.model.info.provider != "embedded":  # That one would hold up the next answer.
-            self._aside(improve_title(session.models, session.caller, text, result.answer))
+        if is_unnamed and text:
+            self._asides.start(improve_title(session, text, result.answer))
         return ""
 
     async def _run_shell(self, session: Session, command: str) -> str:
@@ -191,11 +194,11 @@ class Chat:
         elif word == "/stop":
             self._stop()
         elif word in _AT_ONCE:
-            self._aside(self._answer_at_once(status.session, text))
+            self._asides.start(self._answer_at_once(status.session, text))
         elif word == "/steer" and (rest := text[len(word) :].strip()):
-            self._aside(self._steer(status.session, rest))
+            self._asides.start(self._steer(status.session, rest))
         elif is_message and mode == "steer" and not self._screen.queued:
-            self._aside(self._steer(status.session, text))
+            self._asides.start(self._steer(status.session, text))
         else:
             if is_message and mode == "interrupt":
                 self._stop()
@@ -220,10 +223,6 @@ class Chat:
             self._present(await self._respond(session, text))
         except HermesError as error:
             self._transcript.error(str(error))
-
-    def _aside(self, work: Coroutine[None, None, None]) -> None:
-        self._asides.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._asides.discard)
 
     def _stop(self) -> bool:
         """What waited behind the work goes back to the input line."""

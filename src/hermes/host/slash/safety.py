@@ -1,27 +1,42 @@
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
-from hermes.core.entries import Assistant, Note, Undo, User
+from hermes.core.entries import Assistant, Entry, Note, Undo, User
 from hermes.core.errors import HermesError
 from hermes.core.history import last_turn, standing
 from hermes.host.session import Session
-from hermes.host.slash.table import Outcome, Redraft, slash
+from hermes.host.slash.table import Outcome, Redraft, Send, slash
 
 
 @slash("undo")
 async def undo(session: Session, argument: str) -> Redraft:
     """Take back the last turn."""
-    return await take_back(session)
+    turn = await _take_back(session)
+    used_tools = any(isinstance(entry, Assistant) and entry.calls for entry in turn)
+    notice = "The last turn is taken back." + " What it did to files stays; /rollback takes that back." * used_tools
+    return Redraft(notice, _all_said_in(turn).text)
 
 
-async def take_back(session: Session) -> Redraft:
+@slash("retry")
+async def retry(session: Session, argument: str) -> Outcome:
+    """Take back the last answer, and ask again."""
+    said = _all_said_in(await _take_back(session))
+    return Send(said.text or "Try again.", said.images)
+
+
+def _all_said_in(turn: Sequence[Entry]) -> User:
+    said = [entry for entry in turn if isinstance(entry, User)]
+    return User("\n\n".join(each.text for each in said), images=tuple(image for each in said for image in each.images))
+
+
+async def _take_back(session: Session) -> Sequence[Entry]:
     async with session.between_turns(whole=True) as ctx:
         turn = last_turn(standing(ctx.journal.entries))
         if not turn:
             raise HermesError("There is no turn to take back.")
         await ctx.record(Undo())
-    used_tools = any(isinstance(entry, Assistant) and entry.calls for entry in turn)
-    notice = "The last turn is taken back." + " What it did to files stays; /rollback takes that back." * used_tools
-    return Redraft(notice, next((entry.text for entry in turn if isinstance(entry, User)), ""))
+    return turn
 
 
 @slash("rollback", usage="[diff]")

@@ -6,8 +6,7 @@ from hermes.core.clock import time_zone
 from hermes.core.errors import HermesError
 from hermes.core.text import Verbatim, one_line
 from hermes.host.session import Session
-from hermes.host.slash import safety
-from hermes.host.slash.table import Leave, Outcome, Send, slash
+from hermes.host.slash.table import Leave, Outcome, slash
 from hermes.journal.catalog import copy_session, list_sessions, rename_session
 from hermes.journal.sessions import find_session, new_session, refuse_if_guests
 
@@ -51,9 +50,3 @@ async def branch(session: Session, argument: str) -> Outcome:
         copy = replace(new_session(session.briefing.platform, record.cwd), title=name)
         await store.run(lambda connection: copy_session(connection, record.id, copy))
     return Leave(copy)
-
-
-@slash("retry")
-async def retry(session: Session, argument: str) -> Outcome:
-    """Take back the last answer, and ask again."""
-    return Send((await safety.take_back(session)).text or None)

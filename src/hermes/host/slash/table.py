@@ -2,9 +2,11 @@ import re
 from collections.abc import Awaitable, Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 import hermes.host.slash
 from hermes.core.discovery import discover
+from hermes.core.entries import Image, User
 from hermes.core.errors import HermesError, did_you_mean, nearest
 from hermes.host.session import Session
 from hermes.host.slash._elsewhere import advice_for
@@ -30,7 +32,11 @@ class Redraft(Struct, frozen=True):
 class Send(Struct, frozen=True):
     """Take a turn on this text, as if the user had typed it."""
 
-    text: str | None
+    text: str
+    images: tuple[Image, ...] = ()
+
+    def in_place_of(self, typed: User) -> User:
+        return replace(typed, text=self.text, images=(*self.images, *typed.images))
 
 
 Outcome = str | Leave | Redraft | Send

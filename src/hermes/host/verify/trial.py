@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from hermes.core.budget import Budget
 from hermes.core.config import Config
 from hermes.core.config.isolation import IsolationConfig
-from hermes.core.context import Context, Inbox
+from hermes.core.context import Context, Inbox, close_resources
 from hermes.core.entries import Entry
 from hermes.core.errors import HermesError
 from hermes.core.events import ask_nobody
@@ -108,5 +108,4 @@ async def _agent(scene: Scene, name: str, config: Config) -> AsyncIterator[_Agen
     try:
         yield _Agent(scene, ctx)
     finally:
-        while ctx.resources:
-            await ctx.resources.popitem()[1].close()
+        await close_resources(ctx.resources)
