@@ -37,7 +37,7 @@ _CODE = re.compile(
 _HAS_LABELS = re.compile(
     r"cli/|tui/|host/(slash/|checkup)|rl/report|cron/report|guards/approvals|providers/statement|gateway/service/report"
 )
-ELSEWHERE = "Not extracted: a word shown as it is stored, or a text of argparse's or the system's."
+ELSEWHERE = "Not extracted"  # Only the start of the comment, as editors wrap the rest.
 _FIELD = "\0"
 _BETWEEN_SENTENCES = re.compile(
     r"""\n | [ ]{2,} | [ ]–[ ] | (?<=[.?!])[ ]+(?=[^a-z ])
@@ -81,7 +81,7 @@ def brought_up_to_date(old):
             entry = polib.POEntry(msgctxt=context, msgid=text) if entry is None else entry
             entry.occurrences = [(min(files), "")]
             new.append(entry)
-    new.extend(each for each in known.values() if each.tcomment == ELSEWHERE)
+    new.extend(each for each in known.values() if each.tcomment.startswith(ELSEWHERE))
     return new
 
 
