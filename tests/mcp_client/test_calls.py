@@ -35,6 +35,13 @@ def test_every_part_of_a_result_reaches_the_model(agent, remote):
     assert Path(said.rpartition("saved as ")[2][:-1]).read_bytes() == b"la"
 
 
+def test_an_answer_that_the_sdk_cannot_read_ends_its_call_at_once(hermes, model, agent):
+    hermes.configure(model, mcp_servers={"s": stdio({"timeout": 20})})
+    assert agent.call("mcp__s__reply", written=json.dumps(text("cut \ud83d"))) == {"result": "cut \ufffd"}
+    for written in ('"text"', "[1]", '{"content": ' + "[" * 300 + "]" * 300 + "}"):
+        assert "is not JSON-RPC" in agent.call("mcp__s__reply", written=written)["error"]
+
+
 def test_resources_and_prompts(agent, remote):
     assert agent.call("mcp__s__list_resources")["resources"] == [{"uri": "note://a", "name": "A"}]
     assert agent.call("mcp__s__read_resource", uri="note://a") == {"result": "All of note://a"}

@@ -17,6 +17,7 @@ BAD_SCHEMAS = [
     {"properties": {"a": {"type": "int", "required": True, "exclusiveMinimum": True}, "b": {"$ref": "#/$defs/gone"}}},
     {"anyOf": [{"properties": {"a": {"type": "string"}}}, {"properties": {"b": {"type": ["array", "null"]}}}]},
     {"type": "string"},
+    {"properties": {"a": {"multipleOf": 0, "minimum": "1"}, "b": {"$ref": "#/properties/a/minimum/0"}}},
     None,
     "object",
 ]
@@ -45,7 +46,7 @@ def test_bad_schemas_are_mended_and_a_bad_tool_costs_no_other(hermes, model, age
         check_as_a_provider_would(tool["parameters"])
 
 
-KEYWORDS = "type properties items required anyOf allOf enum $ref $defs additionalProperties minimum description a"
+KEYWORDS = "type properties items required anyOf allOf enum $ref $defs additionalProperties multipleOf description a"
 LEAVES = st.none() | st.booleans() | st.integers() | st.sampled_from(["object", "array", "a", "#", "#/$defs/a"])
 ANY_JSON = st.recursive(
     LEAVES, lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(KEYWORDS.split()), inner)
@@ -66,6 +67,15 @@ def test_a_sound_schema_is_left_alone():
     }
     schema = {"type": "object", "properties": properties, "required": ["root"], "$defs": {"Node": node}}
     assert mended_parameters(schema) == schema
+
+
+def test_each_of_many_alternatives_is_kept():
+    actions = [{"const": f"action {number}"} for number in range(50)]
+    branches = [{"properties": {"action": each, "id": {"type": "string"}}} for each in actions]
+    assert mended_parameters({"oneOf": branches})["properties"] == {
+        "action": {"anyOf": actions},
+        "id": {"type": "string"},
+    }
 
 
 def test_names_are_safe_and_unique_and_each_reaches_its_own_tool(hermes, model, agent, offered):

@@ -179,6 +179,7 @@ def test_the_interval_is_wilsons():
 def test_an_answer_is_a_whole_word_at_the_end():
     said = ("42", "So: `42`.", "答案是42。", "142", "-42", "0.42", "42, or 43")
     assert [ends_with_answer(each, "42") for each in said] == [True] * 3 + [False] * 4
+    assert [ends_with_answer(each, "*") for each in ("The operator is *", "No idea?", "")] == [True, False, False]
 
 
 def test_tasks_exported_from_a_table_are_read_and_slips_that_would_pass_are_refused(project, lines):

@@ -59,7 +59,8 @@ def test_what_cannot_be_built_or_gives_no_verdict_is_not_scored(hermes, model, t
 def test_the_habits_of_real_tasks(hermes, tasks):
     new = NEW | {
         "task.toml": '[environment]\nworkdir = "/app/w"\nenv = {A = \'a "b"\'}\n[verifier.env]\nB = "${UNSET:-b}"',
-        "environment/Dockerfile": "FROM debian\nENV TO=/app/to\nWORKDIR $TO\nCOPY stuff/in.txt ${TO}",
+        "environment/Dockerfile": "FROM debian\nENV TO=/app/to\nWORKDIR $TO\nCOPY stuff/in.txt ${TO}\n\f\n"
+        'RUN [ "$TO" ] && [ -f in.txt ]',
         "solution/solve.sh": 'test -f /app/to/in.txt && echo "$A$B" >out',
         "tests/test.sh": 'test "$(cat /app/w/out)$B" = \'a "b"b\'; echo $((! $?)) >/logs/verifier/reward.txt',
     }

@@ -54,6 +54,8 @@ class Brain:
         result = self._result(message["method"], message.get("params") or {})
         if result is None:
             return {"jsonrpc": "2.0", "id": message["id"], "error": {"code": -32601, "message": "No such method"}}
+        if not isinstance(result, dict):
+            return {"jsonrpc": "2.0", "id": message["id"], "result": result}
         extra = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"} if self.modern else {}
         return {"jsonrpc": "2.0", "id": message["id"], "result": result | extra}
 
@@ -85,7 +87,7 @@ class Brain:
     def _call(self, name, /, **given):
         match name:
             case "reply":
-                return given["result"]
+                return json.loads(given["written"]) if "written" in given else given["result"]
             case "nap":
                 time.sleep(given["seconds"])
             case "die":

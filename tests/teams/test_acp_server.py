@@ -1,7 +1,9 @@
 """`hermes acp`, driven by the SDK's own client and by acpx."""
 
 import asyncio
+import base64
 import contextlib
+import io
 import json
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import sys
 import acp
 import pytest
 from acp import schema
+from PIL import Image
 
 from support.command import EXECUTABLE, is_locked, wait_until
 from support.scripted_model import call, error, say, text_of
@@ -155,6 +158,36 @@ def test_broken_settings_reach_the_editor_as_an_error(hermes, project):
                 await editor.agent.new_session(cwd=str(project), mcp_servers=[])
 
     asyncio.run(use())
+
+
+def test_odd_messages_are_answered_a_picture_can_be_cancelled_and_one_over_the_limit_ends_it(hermes, model, project):
+    process = hermes.start("acp", stdin=subprocess.PIPE)
+
+    def send(method, **fields):
+        print(json.dumps({"jsonrpc": "2.0", "method": method, **fields}), file=process.stdin)
+
+    def reply():
+        process.stdin.flush()
+        return next(message for message in map(json.loads, process.stdout) if "method" not in message)
+
+    send("session/new", id=1, params={"cwd": str(project), "mcpServers": []})
+    session = reply()["result"]
+    for block in (None, {"type": "text", "text": 1}, {"type": "image", "data": "é", "mimeType": ""}, {"type": []}):
+        send("session/prompt", id=2, params=session | {"prompt": [block]})
+        assert "error" in reply()
+    for params in ({"cwd": "/\0"}, {"cwd": "/\ud83d"}, {"cwd": str(project), "sessionId": "\ud83d"}):
+        send("session/load", id=3, params=session | {"mcpServers": []} | params)
+        assert reply()["error"]["message"] != "Internal error"
+    send("session/load", id=3, params=session | {"cwd": str(project), "mcpServers": []})
+    assert "result" in reply()
+    send("session/prompt", id=4, params=session | {"prompt": [{"type": "text", "text": "half \ud83d \0"}]})
+    assert reply()["result"]["stopReason"] == "end_turn"
+    Image.new("RGB", (2000, 2000)).save(picture := io.BytesIO(), "PNG")
+    block = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(picture.getvalue()).decode()}
+    send("session/prompt", id=5, params=session | {"prompt": [block]})
+    send("session/cancel", params=session)
+    assert reply()["result"]["stopReason"] == "cancelled" and len(model.steps) == 1
+    assert "over the limit of 64 MB" in process.communicate("x" * (65 << 20))[1] and process.returncode == 1
 
 
 @pytest.mark.real

@@ -51,7 +51,7 @@ def test_every_spelling_of_a_private_address_is_refused_unless_allowed(decide):
 
 
 def test_metadata_services_are_refused_even_then(decide):
-    for host in ("169.254.169.254", "2852039166", "[::ffff:169.254.169.254]", "[fd00:ec2::254]"):
+    for host in ("169.254.169.254", "2852039166", "[::ffff:169.254.169.254]", "[fd00:ec2::254]", "168.63.129.16"):
         assert "metadata" in decide(f"http://{host}/", allow_private_urls=True)
 
 
@@ -67,9 +67,9 @@ def test_a_proxy_gets_no_private_name(decide, dns, site):
     assert all("private" in decide(host, env) for host in ("inside.test", "wiki", "nas.lan", "10.0.0.1", "localhost"))
 
 
-@pytest.mark.parametrize("url", ["file:///etc/passwd", "ftp://a.test", "http://", "http://a:b/", "http://a b/", ""])
-def test_other_things_are_not_addresses(decide, url):
-    assert "not an http or https address" in decide(url)
+def test_other_things_are_not_addresses(decide):
+    for url in ("file:///etc/passwd", "ftp://a.test", "http://", "http://a:b/", "http://a b/", "", "a%3a1", "a." * 200):
+        assert "not an http or https address" in decide(url), url
 
 
 @given(st.text("htps:/@.[]\\%#?a1é \n", max_size=20))
@@ -85,6 +85,9 @@ def test_the_blocklist_as_people_write_it(decide, hermes):
     hermes.write("blocked.txt", "# ours\r\nfiled.test  # why\r\nBÜCHER.test\r\n".encode("utf-16"))
     rules = {"domains": ["https://WWW.Bad.test/path", "*.wild.test", "port.test:8080"], "shared_files": ["blocked.txt"]}
     for host in ("bad.test", "a.b.BAD.test.", "x.wild.test", "port.test", "filed.test", "bücher.test"):
+        assert "website_blocklist" in decide(host, website_blocklist=rules), host
+    hermes.write("blocked.txt", '0.0.0.0 a.test\n||b.test^\nc.test,d.test;\n"e.test"\n[2606:2800:0::1]')
+    for host in ("a.test", "b.test", "c.test", "d.test", "e.test", "[2606:2800::0:1]"):
         assert "website_blocklist" in decide(host, website_blocklist=rules), host
     assert "Cannot find" in decide("notbad.test", website_blocklist=rules)
     assert "Cannot find" in decide("bad.test", website_blocklist=rules | {"enabled": False})

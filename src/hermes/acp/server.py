@@ -11,11 +11,10 @@ from typing import Any, cast
 
 import acp
 from acp import schema
-from acp.stdio import stdio_streams
 from msgspec.structs import replace
 
 from hermes import __version__
-from hermes.acp.content import as_message, as_servers
+from hermes.acp.content import as_servers
 from hermes.acp.thread import Thread
 from hermes.core import limits
 from hermes.core.errors import HermesError
@@ -93,7 +92,7 @@ class Server:
         if session_id not in self.threads:
             raise acp.RequestError(_NOT_FOUND, f"The session {session_id} is not open. Load it first.")
         with _as_protocol_error():
-            return await self.threads[session_id].prompt(await as_message(prompt))
+            return await self.threads[session_id].prompt(prompt)
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if thread := self.threads.get(session_id):
@@ -108,7 +107,7 @@ class Server:
         return await asyncio.to_thread(load_with_keys, self._account, self._name)
 
     async def _find(self, profile: Profile, session_id: str) -> SessionRecord:
-        with contextlib.suppress(HermesError):
+        with contextlib.suppress(HermesError, UnicodeError):
             record = await self._host.store(profile, lambda _: None).run(lambda db: find_session(db, session_id))
             if record.id == session_id:
                 return record
@@ -148,21 +147,39 @@ async def serve(account: Account, name: str) -> None:
         await asyncio.gather(*map(server.close_session, list(server.threads)))
     if not serving.cancelled():
         serving.result()
+    if reader.has_overflowed:
+        limit = limits.size_label(limits.ACP_MESSAGE_BYTES)
+        raise HermesError(f"A message from the editor is over the limit of {limit}.")
 
 
-async def _private_streams() -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+class _Lines(asyncio.StreamReader):
+    """The SDK would read on past the limit. Which request such a line holds is unknown, so it ends the connection."""
+
+    has_overflowed = False
+
+    async def readuntil(self, separator: Any = b"\n") -> bytes:
+        try:
+            return await super().readuntil(separator)
+        except asyncio.LimitOverrunError:
+            self.has_overflowed = True
+            return b""
+
+
+async def _private_streams() -> tuple[_Lines, asyncio.StreamWriter]:
     """From here on, no child and no stray `print` can read from the editor or write to it."""
-    sys.stdin, sys.stdout = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    loop, reader = asyncio.get_running_loop(), _Lines(limits.ACP_MESSAGE_BYTES)
     try:
-        return await stdio_streams(limit=limits.ACP_MESSAGE_BYTES)
+        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), incoming)
+        pipe = await loop.connect_write_pipe(lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), outgoing)
     except (ValueError, OSError):
         raise HermesError(
             "This speaks to an editor through pipes. Name it in your editor's settings as its agent."
         ) from None
-    finally:
-        sys.stdin, sys.stdout = sys.__stdin__, sys.stderr
+    return reader, asyncio.StreamWriter(*pipe, None, loop)
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,11 +11,12 @@ import acp
 from acp import schema
 from msgspec.structs import replace
 
+from hermes.acp.content import as_message
 from hermes.acp.updates import Update, replay, said, updates_for
 from hermes.backends.shell import Shell
 from hermes.core import limits
 from hermes.core.context import Context
-from hermes.core.entries import ToolResult, User
+from hermes.core.entries import ToolResult
 from hermes.core.errors import HermesError
 from hermes.core.events import Delta, Event, Notice, Question, Restart, ToolStart
 from hermes.core.redaction import Redactor
@@ -57,10 +58,10 @@ class Thread:
                 self._updates.put_nowait(update)
         await self._updates.join()
 
-    async def prompt(self, message: User) -> schema.PromptResponse:
+    async def prompt(self, blocks: Sequence[object]) -> schema.PromptResponse:
         if self._turn and not self._turn.done():
             raise HermesError("This session is in the middle of a turn. Cancel that, or wait for its end.")
-        self._turn = turn = asyncio.create_task(self._respond(message))
+        self._turn = turn = asyncio.create_task(self._respond(blocks))
         await asyncio.wait([turn])
         await self._updates.join()
         result = None if turn.cancelled() else turn.result()
@@ -96,6 +97,8 @@ class Thread:
             self._updates.put_nowait(update)
 
     async def ask(self, question: Question) -> str | None:
+        if not question.choices:  # An editor can be asked only to choose.
+            return None
         await self._updates.join()
         shown = question.worded(self._translate)
         labels = dict(zip(question.choices, shown.choices, strict=True))
@@ -111,7 +114,8 @@ class Thread:
             return answer.outcome.option_id if isinstance(answer.outcome, schema.AllowedOutcome) else None
         return None
 
-    async def _respond(self, message: User) -> TurnResult | None:
+    async def _respond(self, blocks: Sequence[object]) -> TurnResult | None:
+        message = await as_message(blocks)  # Within the turn, so that it can be cancelled while a picture is scaled.
         if is_command(message.text):
             if message.text.split()[0][1:].lower() in _EDITORS_OWN:
                 raise HermesError("In an editor, its own threads and attachments do that.")
@@ -127,9 +131,8 @@ class Thread:
         while True:
             update = await self._updates.get()
             try:
-                with contextlib.suppress(
-                    ConnectionError, ValueError
-                ):  # The editor has gone, or the text is no Unicode.
+                # The editor has gone, or the text is no Unicode.
+                with contextlib.suppress(ConnectionError, ValueError):
                     await self._client.session_update(session_id=self.session.id, update=update)
             finally:
                 self._updates.task_done()

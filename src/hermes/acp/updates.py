@@ -80,7 +80,7 @@ def _thought(text: str) -> Update:
 
 def _readable(result: str) -> str:
     """Editors show it as Markdown, so it goes in a fence that it cannot close."""
-    with contextlib.suppress(msgspec.DecodeError):
+    with contextlib.suppress(msgspec.DecodeError, RecursionError):
         fields = msgspec.json.decode(result, type=dict)
         result = "\n".join(str(fields[key]) for key in ("output", "content", "error") if fields.get(key)) or result
     result, fence = result[:_SHOWN_CHARACTERS], "```"

@@ -28,12 +28,14 @@ def mended_parameters(schema: Any) -> Json:
     """Providers want a plain object at the top, so alternatives there are merged. The server still checks."""
     root = schema if isinstance(schema, dict) else {}
     top = _referent(root, root) | root
-    properties = dict(top["properties"]) if isinstance(top.get("properties"), dict) else {}
-    for key in _CHOICES:
-        for branch in top[key] if isinstance(top.get(key), list) else ():
-            branch = _referent(branch, root) | branch if isinstance(branch, dict) else {}
-            for name, each in branch["properties"].items() if isinstance(branch.get("properties"), dict) else ():
-                properties[name] = each if properties.get(name, each) == each else {"anyOf": [properties[name], each]}
+    branches = (each for key in _CHOICES if isinstance(top.get(key), list) for each in top[key])
+    forms: dict[str, dict[str, Any]] = {}
+    for branch in (top, *(_referent(each, root) | each for each in branches if isinstance(each, dict))):
+        for name, each in branch["properties"].items() if isinstance(branch.get("properties"), dict) else ():
+            forms.setdefault(name, {})[repr(each)] = each
+    properties = {
+        name: {"anyOf": [*each.values()]} if len(each) > 1 else each.popitem()[1] for name, each in forms.items()
+    }
     kept = {key: value for key, value in top.items() if key not in (*_CHOICES, "$ref", "enum", "not", "const")}
     kept |= {"type": "object", "properties": properties}
     return _mended(kept, kept, 0)
@@ -85,7 +87,8 @@ def _keyword(key: str, value: Any, root: Json, depth: int) -> Any:
     if key in _COUNTS:
         return value if type(value) is int and value >= 0 else None
     if key in _BOUNDS:
-        return value if type(value) is int or (type(value) is float and math.isfinite(value)) else None
+        is_number = type(value) is int or (type(value) is float and math.isfinite(value))
+        return value if is_number and (key != "multipleOf" or value > 0) else None
     return value if isinstance(value, _PLAIN.get(key, object)) and key not in ("$schema", "$id", "id") else None
 
 
@@ -96,6 +99,8 @@ def _referent(schema: Json, root: Json) -> Json:
         return {}
     found: Any = root
     for part in unquote(reference).split("/")[1:]:
-        step = dict(zip(map(str, range(len(found))), found, strict=True)) if isinstance(found, list) else found
-        found = step.get(part.replace("~1", "/").replace("~0", "~")) if isinstance(step, dict) else None
+        try:
+            found = found[int(part) if isinstance(found, list) else part.replace("~1", "/").replace("~0", "~")]
+        except (LookupError, TypeError, ValueError):
+            return {}
     return found if isinstance(found, dict) else {}

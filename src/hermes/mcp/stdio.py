@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 
@@ -11,6 +12,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mcp.shared.message import SessionMessage
 
 from hermes.core.masking import SHORTEST_SECRET, is_secret_variable
+from hermes.core.text import one_line, well_formed
 from hermes.mcp.reaching import causes
 from hermes.mcp.servers import Target
 from hermes.sandbox.program import Program
@@ -31,7 +33,7 @@ class Stdio:
             lost()
 
         def take(line: str) -> None:
-            message = SessionMessage(types.jsonrpc_message_adapter.validate_json(line, by_name=False))
+            message = SessionMessage(_read_message(line))
             with contextlib.suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
                 to_client.send_nowait(message)
 
@@ -60,3 +62,21 @@ class Stdio:
 
     async def close(self) -> None:
         await self._program.close()
+
+
+def _read_message(line: str) -> types.JSONRPCMessage:
+    """ValueError means that the line is none. An answer is never dropped, or its call would wait for its timeout."""
+    with contextlib.suppress(ValueError):
+        return types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+    try:
+        fields = json.loads(line, strict=False)
+        mended = well_formed(json.dumps(fields, ensure_ascii=False))  # JavaScript's strings can hold half a character.
+    except RecursionError:
+        raise ValueError from None
+    try:
+        return types.jsonrpc_message_adapter.validate_json(mended, by_name=False)
+    except ValueError:
+        if not (isinstance(fields, dict) and "jsonrpc" in fields and "id" in fields) or "method" in fields:
+            raise
+    error = types.ErrorData(code=types.PARSE_ERROR, message=f"Its answer is not JSON-RPC: {one_line(mended, 300)}")
+    return types.JSONRPCError(jsonrpc="2.0", id=fields["id"], error=error)

@@ -14,8 +14,13 @@ from hermes.core.text import decode_text, one_line
 from hermes.net.proxy import proxy_for
 
 # These hand out a cloud machine's credentials.
-_METADATA = frozenset({"169.254.169.254", "169.254.170.2", "169.254.170.23", "100.100.100.200", "fd00:ec2::254"})
+_METADATA = (
+    *("169.254.169.254", "169.254.170.2", "169.254.170.23", "fd00:ec2::254", "fd00:ec2::23"),
+    *("100.100.100.200", "168.63.129.16", "192.0.0.192"),  # Alibaba, Azure, Oracle.
+)
 _LOCAL_NAMES = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
+# Lists come from spreadsheets, and in the forms of hosts files and ad blockers.
+_RULE = re.compile(r"""[^\s,;|^"'“”‘’\u200b]+""")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -30,9 +35,9 @@ def normal_url(url: str) -> str:
         has_scheme = re.match(r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d+(/|$))", url)
         parts = urlsplit(url if has_scheme else f"https://{url.removeprefix('//')}")
         host = _ascii(unquote(parts.hostname or ""))
-        if parts.scheme not in ("http", "https") or not re.fullmatch(r"[\w.-]+|[\da-f:.]+", host):
+        if parts.scheme not in ("http", "https") or not re.fullmatch(r"[\w.-]{1,253}|[\da-f:.]{2,45}", host):
             raise ValueError
-        place = (f"[{host}]" if ":" in host else host) + (f":{parts.port}" if parts.port else "")
+        place = (f"[{ipaddress.IPv6Address(host)}]" if ":" in host else host) + (f":{parts.port}" if parts.port else "")
     except ValueError:
         raise HermesError(f"'{one_line(url, 200)}' is not an http or https address.") from None
     if parts.username or parts.password:
@@ -52,11 +57,10 @@ class Blocklist:
     def __init__(self, profile: Profile) -> None:
         """This reads files: call it in a thread."""
         settings = profile.config.security.website_blocklist
-        rules: list[str] = []
+        lines: list[str] = []
         if settings.enabled:
-            rules += (rule for each in settings.domains for rule in each.replace(",", " ").split())
-            rules += (rule for each in settings.shared_files for rule in _read_rules(profile, each))
-        self._domains = set(map(_domain_in, rules))
+            lines = [*settings.domains, *(line for each in settings.shared_files for line in _read_list(profile, each))]
+        self._domains = {_domain_in(rule) for line in lines for rule in _RULE.findall(line.partition("#")[0])}
         self._patterns = [each for each in self._domains if "*" in each]
 
     def has(self, url: str) -> bool:
@@ -70,12 +74,12 @@ def _domain_in(rule: str) -> str:
     domain = rule.lower().rpartition("://")[2].partition("/")[0].strip(".")
     domain = re.sub(r"^www\.(?=.*\.)|(?<!:):\d+$|[\[\]]", "", domain)
     try:
-        return ".".join(map(_ascii, domain.split(".")))
+        return str(ipaddress.IPv6Address(domain)) if ":" in domain else ".".join(map(_ascii, domain.split(".")))
     except ValueError:
         return domain
 
 
-def _read_rules(profile: Profile, name: str) -> list[str]:
+def _read_list(profile: Profile, name: str) -> list[str]:
     path = profile.account.home / name[2:] if name.startswith("~/") else profile.home / name
     try:
         with path.open("rb") as file:
@@ -86,7 +90,7 @@ def _read_rules(profile: Profile, name: str) -> list[str]:
         ) from None
     if len(data) > limits.BLOCKLIST_BYTES:
         raise HermesError(f"The blocklist {path} is over the limit of {limits.size_label(limits.BLOCKLIST_BYTES)}.")
-    return [word for line in decode_text(data).splitlines() for word in line.partition("#")[0].split()]
+    return decode_text(data).splitlines()
 
 
 async def allowed_addresses(profile: Profile, url: str, blocklist: Blocklist) -> list[str]:

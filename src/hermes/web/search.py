@@ -168,7 +168,7 @@ async def search(http: Http, profile: Profile, words: str, count: int) -> list[H
         raise HermesError(f"{service.name} answered HTTP {response.status}{said and ': '}{said}. {service.advice}")
     try:
         hits = await asyncio.to_thread(service.hits, body)
-    except (ValueError, LookupError, TypeError, AttributeError, msgspec.DecodeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise HermesError(f"{host_of(url)} did not answer as {service.name} does. {service.advice}") from None
     allowed = (hit for hit in hits if _is_allowed(hit.url, blocklist))
     return [Hit(one_line(hit.title, 200), hit.url, one_line(hit.description, 600)) for hit in allowed][:count]

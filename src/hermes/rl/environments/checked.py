@@ -97,5 +97,7 @@ def _read_task(row: Json) -> Checked:
 
 def ends_with_answer(said: str, answer: str) -> bool:
     """Letter case, spacing, emphasis and a full stop do not count. "142", "-42" and "0.42" are not 42."""
-    said, answer = (" ".join(re.sub(r"[*`]", "", each).casefold().split()).rstrip(".!。") for each in (said, answer))
-    return bool(re.search(rf"(?<![\w-])(?<!\d[.,]){re.escape(answer)}$", said, re.ASCII))
+    text, wanted = (" ".join(re.sub(r"[*`]", "", each).casefold().split()).rstrip(".!。") for each in (said, answer))
+    if not wanted:  # The answer is one of those very signs.
+        return said.strip().endswith(answer.strip())
+    return bool(re.search(rf"(?<![\w-])(?<!\d[.,]){re.escape(wanted)}$", text, re.ASCII))

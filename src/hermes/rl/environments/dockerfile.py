@@ -1,12 +1,13 @@
 """Enough of a Dockerfile to lay a task out where no image has been built from it."""
 
-import json
 import posixpath
 import re
 import shlex
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from string import Template
+
+import msgspec
 
 from hermes.core.errors import HermesError
 from hermes.rl.workspace import Workspace
@@ -20,8 +21,11 @@ _BUILD_SECONDS = 900
 
 
 def read_steps(text: str) -> Steps:
-    lines = re.sub(r"\\[ \t]*\n", " ", re.sub(r"(?m)^[ \t]*(#.*)?\n", "", text + "\n")).splitlines()
-    return [(word.upper(), rest.strip()) for word, rest in ([*each.split(None, 1), ""][:2] for each in lines)]
+    lines = re.sub(r"\\[ \t]*\n", " ", re.sub(r"(?m)^[ \t]*(#.*)?\n", "", text + "\n")).split("\n")
+    return [
+        (word.upper(), rest.strip())
+        for word, rest in ([*each.split(None, 1), ""][:2] for each in lines if each.strip())
+    ]
 
 
 def base_image(steps: Steps) -> str:
@@ -36,7 +40,7 @@ async def follow(steps: Steps, context: Files, workspace: Workspace, moved: Call
         return Template(moved(written)).safe_substitute(workspace.variables)
 
     for verb, rest in steps:
-        words = json.loads(rest) if re.fullmatch(r'\[\s*".*\]', rest) else None
+        words = _as_list(rest)
         if verb == "WORKDIR":
             folder = posixpath.join(workspace.path, place(rest.strip('"')))
             await workspace.require(f"mkdir -p -- {shlex.quote(folder)}")
@@ -65,6 +69,14 @@ async def put_files(files: Files, workspace: Workspace, moved: Callable[[str], s
         await workspace.write(path, text.encode(errors="surrogateescape") if is_text else data)
     if programs := [path for path, (_, is_executable) in files.items() if is_executable]:
         await workspace.require(f"chmod +x -- {shlex.join(programs)}")
+
+
+def _as_list(text: str) -> list[str] | None:
+    """What is no JSON list is for the shell, as `[ "$A" ] || [ -f b ]` is."""
+    try:
+        return msgspec.json.decode(text, type=list[str])
+    except ValueError:
+        return None
 
 
 def _copied(context: Files, sources: list[str], target: str) -> Files:

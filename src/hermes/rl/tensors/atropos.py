@@ -1,6 +1,7 @@
 """An Atropos trajectory server, from the side of an environment."""
 
 import asyncio
+import contextlib
 import itertools
 from collections.abc import Callable, Sequence
 
@@ -15,6 +16,7 @@ from hermes.rl.tensors.sequence import TokenSequence
 
 _NOT_TRAINED, _NO_LOGPROB = -100, 1.0
 _BATCHES_AHEAD = 3
+_NUMBERS = {"info": ("batch_size", "max_token_len"), "status": ("queue_size",)}
 
 
 class Atropos:
@@ -29,9 +31,9 @@ class Atropos:
 
     async def connect(self) -> None:
         self._info = await self._ask("info")
-        if self._info.get("batch_size", -1) < 1:
+        if self._info["batch_size"] < 1:
             self._notify(f"Waiting for a trainer to register at {self._url}.")
-        while self._info.get("batch_size", -1) < 1:
+        while self._info["batch_size"] < 1:
             await asyncio.sleep(1)
             self._info = await self._ask("info")
 
@@ -86,8 +88,10 @@ class Atropos:
         url, data = f"{self._url}/{path}", None if body is None else msgspec.json.encode(body)
         async with self._http.stream(self._profile, url, {"content-type": "application/json"}, data, 120) as response:
             reply = await response.read(limits.ERROR_BODY_BYTES)
-        if response.status != 200 or not reply.startswith(b"{"):
-            raise HermesError(
-                f"{url} answered {response.status}: {reply[:200].decode(errors='replace')}. Is it Atropos's `run-api`?"
-            )
-        return msgspec.json.decode(reply, type=dict)
+        with contextlib.suppress(ValueError, RecursionError):
+            answer: Json = msgspec.json.decode(reply, type=dict)
+            if response.status == 200 and all(isinstance(answer.get(name), int) for name in _NUMBERS.get(path, ())):
+                return answer
+        raise HermesError(
+            f"{url} answered {response.status}: {reply[:200].decode(errors='replace')}. Is it Atropos's `run-api`?"
+        )
