@@ -56,6 +56,7 @@ class Server:
         self, cwd: str, mcp_servers: Sequence[object] | None = None, **_: Any
     ) -> schema.NewSessionResponse:
         with _as_protocol_error():
+            _require_folder(cwd)
             thread = await self._open(await self._profile(), cwd, mcp_servers or (), None)
         return schema.NewSessionResponse(session_id=thread.session.id)
 
@@ -63,6 +64,7 @@ class Server:
         self, cwd: str, session_id: str, mcp_servers: Sequence[object] | None = None, **_: Any
     ) -> schema.LoadSessionResponse:
         with _as_protocol_error():
+            _require_folder(cwd)
             profile, thread = await self._profile(), self.threads.get(session_id)
             record = thread.session.journal.session if thread else await self._find(profile, session_id)
             await self.close_session(session_id)
@@ -116,8 +118,6 @@ class Server:
     async def _open(
         self, profile: Profile, cwd: str, servers: Sequence[object], record: SessionRecord | None
     ) -> Thread:
-        if not os.path.isabs(cwd) or not os.path.isdir(cwd):
-            raise HermesError(f"The session's folder must be the whole path of one that exists, not '{cwd}'.")
         config = profile.config
         config = replace(
             config,
@@ -150,6 +150,11 @@ async def serve(account: Account, name: str) -> None:
     if reader.has_overflowed:
         limit = limits.size_label(limits.ACP_MESSAGE_BYTES)
         raise HermesError(f"A message from the editor is over the limit of {limit}.")
+
+
+def _require_folder(cwd: str) -> None:
+    if not os.path.isabs(cwd) or not os.path.isdir(cwd):
+        raise HermesError(f"The session's folder must be the whole path of one that exists, not '{cwd}'.")
 
 
 class _Lines(asyncio.StreamReader):
