@@ -143,6 +143,8 @@ def test_every_form_in_the_help_is_accepted():
         ("tomorrow 25:00", "never fire"),
         ("every day at 13pm", "no 13pm"),
         ("in 99999999999 days", "century"),
+        ("0001-01-01 00:00", "never fire"),
+        ("m " * 90 + "!", "not a schedule"),
         *((each, "not a schedule") for each in ("", "soon", "every", "m", "every monday except holidays", "大后天9点")),
     ],
 )

@@ -1,8 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hermes.memory.changes import change_memory
+from hermes.memory.notes import read_entries
 from hermes.profiles.account import current_account
 from hermes.profiles.load import open_profile
 from support.scripted_model import call, say, text_of
@@ -103,3 +106,18 @@ def test_the_todo_list_is_replaced_merged_and_read(agent):
     assert "no content" in agent.call("todo", todos=[{"id": "9"}])["error"]
     listed = [(each["content"], each["status"]) for each in agent.call("todo")["todos"]]
     assert listed == [("one", "pending"), ("two", "completed"), ("three", "pending")]
+
+
+texts = st.lists(st.sampled_from(["a", "配置", "\n", "\r\n", "\r", "§", "\n§\n", "\u3000", "\x85"]), max_size=8).map(
+    "".join
+)
+
+
+@settings(max_examples=60)
+@given(texts, st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]), texts, st.sampled_from("b\0\udcff\ufeff"))
+def test_any_entry_joins_any_file_and_both_read_back(hermes, present, encoding, content, sign):
+    hermes.write("memories/MEMORY.md", f"{'Latin letters ' * 3}{present}".encode(encoding))
+    profile = open_profile(current_account())
+    before = read_entries(profile, "memory")
+    change = change_memory(profile, "memory", "s", content=(sign + content) * 5)
+    assert read_entries(profile, "memory") == [*before, *(change.added if change else ())]

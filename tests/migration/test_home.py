@@ -4,6 +4,12 @@ import fcntl
 import json
 import shutil
 
+import msgspec
+import pytest
+from msgspec.structs import asdict
+
+from hermes.kanban.tasks import Task, opened_board, select
+from hermes.profiles.account import current_account
 from support.gateway import Gateway, asked, echo, history, with_bot
 from support.original_home import State, assistant, board, job, user
 
@@ -27,14 +33,17 @@ def test_jobs_keep_their_ids_times_and_state_and_a_doubtful_one_is_paused(hermes
         job("qq", 60, deliver="qqbot"),
         job("broken", "99 * * * *"),
         "nonsense",
+        job("../../outside", 60),
+        job("quoted", 60, enabled="False"),
     ]
     hermes.write("cron/jobs.json", json.dumps({"jobs": jobs}).encode("utf-16"))
     said = notes(hermes, code=1)
     assert all(
-        each in said for each in ("Its time has passed", "no script gone.py", "base_url", "qqbot", "Job 10 ", "Job 11 ")
+        each in said
+        for each in ("Its time has passed", "no script gone.py", "base_url", "qqbot", "Job 10 ", "Job 11 ", "Job 12 ")
     )
     listed = {each["id"]: each for each in hermes.json("cron", "list", "--all")}
-    assert len(listed) == 9 and [name for name, each in listed.items() if each["enabled"]] == [
+    assert len(listed) == 10 and [name for name, each in listed.items() if each["enabled"]] == [
         "daily",
         "hourly",
         "once",
@@ -43,7 +52,7 @@ def test_jobs_keep_their_ids_times_and_state_and_a_doubtful_one_is_paused(hermes
     assert listed["daily"]["next_run_at"].endswith("T08:30:00+08:00") and ":17:00" in listed["hourly"]["next_run_at"]
     hermes.run("cron", "remove", "daily", "-y")
     hermes.run("migrate", code=1)
-    assert len(hermes.json("cron", "list", "--all")) == 8
+    assert len(hermes.json("cron", "list", "--all")) == 9
 
 
 def test_a_paired_chat_goes_on_in_its_session_and_gets_its_job(hermes, model, telegram):
@@ -143,3 +152,24 @@ def test_the_originals_archives_import_and_an_export_lets_nobody_in(hermes, proj
         assert [each["id"] for each in hermes.json("-p", name, "sessions", "list")] == ["s"]
         assert [each["enabled"] for each in hermes.json("-p", name, "cron", "list", "--all")] == [is_own]
         assert len(hermes.json("-p", name, "pairing", "list")) == is_own
+
+
+@pytest.mark.parametrize("odd", [b"\xff", "../A", 1e300, -1])
+def test_an_odd_value_in_any_column_is_reported_or_comes_over_readable(hermes, odd):
+    def spoiled(row):
+        return (row | {"id": f"t_{at}", column: odd} for at, column in enumerate(row))
+
+    state = State(hermes.root)
+    for row in spoiled(dict.fromkeys(["id", "source", "model", "title", "started_at", "input_tokens", "cwd"], 1)):
+        state.session(row["id"], user("Hi."), {"role": "tool", "tool_name": odd, "content": odd}, **row)
+    task = {"id": "", "title": "T", "status": "done", "assignee": "a", "priority": 0, "created_at": 1, "result": "r"}
+    for row in spoiled(task):
+        board(hermes.root / f"kanban/boards/b{len([*hermes.root.glob('kanban/boards/*')])}/kanban.db").add(
+            "tasks", **row
+        )
+    hermes.run("migrate", code=None)
+    listed = [each["id"] for each in hermes.json("sessions", "list")]
+    assert len(listed) >= 5 and "/" not in "".join(listed) and hermes.run("sessions", "export").stdout
+    with opened_board(current_account(hermes.env)) as connection:
+        tasks = [msgspec.convert(asdict(each), Task) for each in select(connection)]
+    assert len(tasks) >= 5 and all(0 < each.created_at < 9e9 and "/" not in each.id for each in tasks)

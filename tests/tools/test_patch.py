@@ -3,6 +3,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from hermes.tools.text import v4a
+from hermes.tools.text.matching import find_lines
 from hermes.tools.text.rewriting import replace_text
 
 REPLACEMENTS = {
@@ -138,3 +139,19 @@ def test_parameters_that_are_filled_in_with_nothing_are_passed_over(agent, proje
     assert agent.call("patch", path="", old_string="", new_string="", patch="*** Update File: f\n-b\n+c")["success"]
     assert "needs path" in agent.call("patch", old_string="c", new_string="d")["error"]
     assert "names no file" in agent.call("patch", mode="patch")["error"] and (project / "f").read_text() == "c\n"
+
+
+@given(
+    st.lists(st.sampled_from(["a", "ab", ""]), max_size=9),
+    st.lists(st.sampled_from(["a", ""]), min_size=1, max_size=3),
+    st.integers(0, 4),
+)
+def test_lines_are_found_wherever_they_stand(lines, wanted, start):
+    expected = [at for at in range(start, len(lines)) if lines[at : at + len(wanted)] == wanted]
+    assert find_lines([f"{line}\n" for line in lines], wanted, start) == expected
+
+
+def test_a_change_to_thousands_of_lines_is_summed_up(agent, project):
+    (project / "f").write_text("".join(f"old {number}\n{number}\n" for number in range(4000)))
+    result = agent.call("patch", path="f", old_string="old", new_string="new", replace_all=True)
+    assert (result["replacements"], result["diff"]) == (4000, "(f: 8000 lines before, 8000 after)")

@@ -10,6 +10,7 @@ from hermes.core.errors import HermesError, did_you_mean
 from hermes.cron.schedule import Moment, Schedule
 
 LOCAL, ORIGIN = "local", "origin"
+_Count = Annotated[int, Meta(ge=0)]
 
 
 class Plan(Struct, frozen=True):
@@ -41,7 +42,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     origin: str = ""
     """The place in which it was made."""
     always_send: bool = False
-    repeat: int = 0
+    repeat: _Count = 0
     """How many times in all. 0 is for ever."""
     state: Literal["scheduled", "paused", "completed"] = "scheduled"
     why_paused: str = ""
@@ -54,7 +55,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     """What was planned before the clock was set back, in case it comes forward again."""
     last_due: str = ""
     """By the clock on the wall, so that a move to the west does not bring the same morning again."""
-    completed: int = 0
+    completed: _Count = 0
     failures: int = 0
     """In a row."""
 

@@ -65,13 +65,14 @@ def parse_schedule(text: str, now: float, zone: Zone) -> Schedule:
     typed = " ".join(unicodedata.normalize("NFKC", text).lower().split()).strip("'\"“”.。")
     try:
         schedule = _parse(typed, now, zone) if 0 < len(typed) < 200 else None
+        if schedule and schedule.next_after(now, zone) is None:
+            raise ValueError(
+                f"{shown(schedule.at, zone)} has passed" if isinstance(schedule, Once) else "no such day comes"
+            )
     except (ValueError, OverflowError) as error:
         raise HermesError(f"'{text}' can never fire: {error}.") from None
     if schedule is None:
         raise HermesError(f"'{text[:200]}' is not a schedule that I understand. These are: {', '.join(EXAMPLES)}.")
-    if schedule.next_after(now, zone) is None:
-        why = f"{shown(schedule.at, zone)} has passed" if isinstance(schedule, Once) else "no such day comes"
-        raise HermesError(f"'{text}' can never fire: {why}.")
     return schedule
 
 
@@ -88,7 +89,7 @@ def _parse(text: str, now: float, zone: Zone) -> Schedule | None:
     text = text if text.isascii() else " ".join(in_english(text).split())
     for pattern, plain in _SYNONYMS.items():
         text = re.sub(pattern, plain, text)
-    if found := re.fullmatch(rf"(every |in |after |once in )?((?:{_SPAN},? ?(?:and )?)+)(?: ?from now| ?later)?", text):
+    if found := re.fullmatch(rf"(every |in |after |once in )?((?>{_SPAN},? ?(?:and )?)+)(?: ?from now| ?later)?", text):
         return _after_a_span(found[2], now, repeats=found[1] == "every ")
     if found := re.fullmatch(r"every hour at :?([0-9]{2})(?: past)?", text):
         return Calendar((f"0 {int(found[1])} * * * *",))

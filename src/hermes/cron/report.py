@@ -34,7 +34,7 @@ class Report:
             return {"id": job.id, **blank, "enabled": False, "state": "damaged", "last_error": job.problem}
         job = replanned(job, self._profile, time.time())
         last = next((self.run(each) for each in read_runs(self._connection, job.id, 1)), {})
-        left = min(3, job.repeat - job.completed if job.repeat else 3)
+        left = min(3, max(job.repeat - job.completed, 0)) if job.repeat else 3
         return {
             "id": job.id,
             "name": job.name,

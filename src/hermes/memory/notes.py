@@ -15,7 +15,7 @@ SEPARATOR = "\n§\n"
 
 def split_entries(text: str) -> list[str]:
     # An editor that took the file for Latin-1 and saved it again leaves Â before the sign.
-    return [entry.strip() for entry in re.split(r"(?m)^[ \t]*Â?§[ \t]*$", text) if entry.strip()]
+    return [entry.strip() for entry in re.split(r"(?m)^[^\S\n]*Â?§[^\S\n]*$", text) if entry.strip()]
 
 
 def notes_path(profile: Profile, target: Target, *, archive: bool = False) -> Path:

@@ -2,17 +2,20 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from sqlite3 import Connection
 
-from msgspec.structs import replace
+import msgspec
+from msgspec.structs import asdict, replace
 
+from hermes.core.errors import HermesError
 from hermes.core.profile import DEFAULT, Account
 from hermes.core.tool import Json
 from hermes.kanban.boards import switch_board
 from hermes.kanban.tasks import STATUSES, Task, save, select
-from hermes.migration.reading import opened_copy, read_json, rows
+from hermes.migration.reading import opened_copy, read_json, rows, time_in
 from hermes.migration.report import Report
 from hermes.profiles.account import profile_exists
 from hermes.storage.database import transaction
@@ -52,7 +55,7 @@ def _bring_tasks(account: Account, board: str, theirs: Connection, ours: Connect
             continue
         runs = rows(theirs, "task_runs", "WHERE task_id = ? ORDER BY rowid DESC", given["id"])
         summary = next((each["summary"] for each in runs if each.get("summary")), None)
-        task = save(ours, _as_task(account, board, given, summary, report))
+        task = save(ours, _checked(_as_task(account, board, given, summary, report)))
         ours.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, 0)", sorted(_history(theirs, task.id)))
         new.add(task.id)
     for link in rows(theirs, "task_links"):
@@ -80,9 +83,9 @@ def _as_task(account: Account, board: str, given: Json, summary: str | None, rep
         skills=" ".join(json.loads(given.get("skills") or "[]")),
         idempotency_key=given.get("idempotency_key"),
         max_runtime=given.get("max_runtime_seconds"),
-        created_at=given.get("created_at", 0),
+        created_at=time_in(given, "created_at"),
         result=given.get("result") or (summary if "completed_at" in given else None),
-        completed_at=given.get("completed_at", given.get("created_at", 1) if status == "done" else None),
+        completed_at=time_in(given, "completed_at") if status == "done" or "completed_at" in given else None,
         reason=summary or given.get("last_failure_error") if status == "blocked" else None,
     )
     if status in ("done", "archived"):
@@ -100,8 +103,18 @@ def _as_task(account: Account, board: str, given: Json, summary: str | None, rep
     return replace(task, status="blocked", reason=why) if why else task
 
 
+def _checked(task: Task) -> Task:
+    """One bad task keeps its whole board out, as others may wait for it."""
+    try:
+        if not re.fullmatch(r"[a-z0-9_-]{1,64}", task.id):
+            raise ValueError("its id could not name a folder")
+        return msgspec.convert(asdict(task), Task)
+    except ValueError as error:
+        raise HermesError(f"The task {task.id} is not in the original's format: {error}.") from None
+
+
 def _history(theirs: Connection, task: str) -> Iterator[tuple[str, float, str, str, str]]:
     for each in rows(theirs, "task_comments", "WHERE task_id = ?", task):
-        yield task, each.get("created_at", 0), "comment", each.get("author", ""), each.get("body", "")
+        yield task, time_in(each, "created_at"), "comment", each.get("author", ""), each.get("body", "")
     for each in rows(theirs, "task_events", "WHERE task_id = ? AND kind NOT IN ('commented', 'heartbeat')", task):
-        yield task, each.get("created_at", 0), each["kind"], "", each.get("payload", "")
+        yield task, time_in(each, "created_at"), each["kind"], "", each.get("payload", "")

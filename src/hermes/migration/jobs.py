@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlite3 import Connection
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from hermes.core.clock import time_zone
@@ -64,7 +65,7 @@ class _Converter:
             toolsets=_several(given.get("enabled_toolsets")),
             workdir=self._text("workdir"),
             script=self._script(),
-            no_agent=bool(given.get("no_agent")),
+            no_agent=self._flag("no_agent", False),
             context_from=_several(given.get("context_from")),
             deliver=tuple(dict.fromkeys(self._targets(origin))) or (LOCAL,),
             origin=origin,
@@ -84,7 +85,7 @@ class _Converter:
             self._obstacles.append("It was imported.")
         if why := " ".join(self._obstacles):
             self._report.different.append(f"The job '{job.name}' ({name}) is paused. {why}")
-        if why or not given.get("enabled", True) or given.get("state") == "paused":
+        if why or not self._flag("enabled", True) or given.get("state") == "paused":
             return replace(job, state="paused", why_paused=why or self._text("paused_reason"))
         return planned(job, self._profile, now)
 
@@ -144,6 +145,10 @@ class _Converter:
     def _moment(self, written: str) -> float:
         moment = datetime.fromisoformat(written)
         return moment.timestamp() if moment.tzinfo else moment_of(moment, self._zone)
+
+    def _flag(self, key: str, default: bool) -> bool:
+        """Written by hand, it may be "false", which must not pass for true."""
+        return msgspec.convert(self._given.get(key, default), bool, strict=False)
 
     def _text(self, key: str) -> str:
         return well_formed(str(self._given.get(key, ""))).strip()

@@ -35,7 +35,7 @@ def as_entries(messages: Iterable[Json], model: str) -> Iterator[tuple[Json, Ent
                 call = str(row.get("tool_call_id", ""))
                 yield (
                     (unended := row),
-                    ToolResult(call, row.get("tool_name") or names.get(call, ""), text, images=images),
+                    ToolResult(call, str(row.get("tool_name") or names.get(call, "")), text, images=images),
                 )
             case "system" if text:
                 yield row, Note(text)
@@ -44,7 +44,7 @@ def as_entries(messages: Iterable[Json], model: str) -> Iterator[tuple[Json, Ent
 
 
 def _content(stored: object) -> tuple[str, tuple[Image, ...]]:
-    text = stored.decode(errors="replace") if isinstance(stored, bytes) else str(stored)
+    text = str(stored)
     if not text.startswith(_PARTS):
         return text, ()
     try:

@@ -5,6 +5,7 @@ import json
 import shutil
 import sqlite3
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,15 @@ def rows(connection: sqlite3.Connection, table: str, rest: str = "", *values: ob
     if connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone():
         cursor = connection.execute(f"SELECT * FROM {table} {rest}", values)
         names = [each[0] for each in cursor.description]
-        yield from ({name: each for name, each in zip(names, row, strict=True) if each is not None} for row in cursor)
+        for row in cursor:
+            values_there = (each.decode(errors="replace") if isinstance(each, bytes) else each for each in row)
+            yield {name: each for name, each in zip(names, values_there, strict=True) if each is not None}
+
+
+def time_in(row: Json, column: str) -> float:
+    """Now, if the row has none that can be."""
+    moment = row.get(column)
+    return float(moment) if isinstance(moment, int | float) and 0 < moment < 9e9 else time.time()
 
 
 def read_json(path: Path) -> Any:

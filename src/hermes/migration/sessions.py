@@ -1,6 +1,5 @@
 """From `state.db`: sessions with their ids, titles, times and cost."""
 
-import time
 from collections.abc import Callable
 from sqlite3 import Connection
 
@@ -15,7 +14,7 @@ from hermes.journal.search.index import catch_up
 from hermes.journal.usage import add_to_bill
 from hermes.migration.marks import mark_of, set_mark
 from hermes.migration.messages import as_entries
-from hermes.migration.reading import rows
+from hermes.migration.reading import rows, time_in
 from hermes.migration.report import Report
 from hermes.storage.database import transaction
 
@@ -46,7 +45,8 @@ def bring_sessions(theirs: Connection, ours: Connection, report: Report, progres
 
 
 def _bring(session: Json, messages: list[Json], ours: Connection, report: Report) -> None:
-    name, state = str(session["id"]), (messages[-1]["id"], sum(not each.get("active", 1) for each in messages))
+    name = str(session["id"]).replace("/", "_")  # Here it names a lock and a folder.
+    state = (messages[-1]["id"], sum(not each.get("active", 1) for each in messages))
     earlier = msgspec.json.decode(stored, type=Mark) if (stored := mark_of(ours, "session", name)) else None
     if earlier and (earlier.last_row, earlier.inactive_rows) == state:
         report.count("sessions", is_new=False)
@@ -63,7 +63,7 @@ def _bring(session: Json, messages: list[Json], ours: Connection, report: Report
     if is_new:
         known, opening = 0, next((entry.text for _, entry in entries if isinstance(entry, User)), "")
         about = session.get("source", "cli"), session.get("title") or provisional_title(opening), session.get("cwd", "")
-        ours.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", (target, *about, _time(session, "started_at")))
+        ours.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", (target, *about, time_in(session, "started_at")))
     last_entry = _store(ours, target, entries, known, hides=is_new or not earlier or earlier.inactive_rows != state[1])
     if not earlier:
         _bill(ours, session)
@@ -79,7 +79,7 @@ def _store(ours: Connection, session: str, entries: list[tuple[Json, Entry]], kn
     ids: dict[int, int] = {}
 
     def insert(row: Json, entry: Entry) -> None:
-        values = session, entry.__struct_config__.tag, _time(row, "timestamp"), msgspec.json.encode(entry).decode()
+        values = session, entry.__struct_config__.tag, time_in(row, "timestamp"), msgspec.json.encode(entry).decode()
         ids[id(entry)] = ours.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0
 
     for at, (row, entry) in enumerate(entries):
@@ -102,13 +102,8 @@ def _bill(ours: Connection, session: Json) -> None:
             model=str(session.get("model", "")),
             usage=Usage(fresh + written, cached, output),
             provider=str(session.get("billing_provider", "")),
-            receipt=int(_time(session, "started_at") * 1e9),
+            receipt=int(time_in(session, "started_at") * 1e9),
             cost=session.get("actual_cost_usd", session.get("estimated_cost_usd")) if is_priced else None,
             task="original",
         )
         add_to_bill(ours, session["id"], reply)
-
-
-def _time(row: Json, column: str) -> float:
-    moment = row.get(column)
-    return float(moment) if isinstance(moment, int | float) and 0 < moment < 9e9 else time.time()

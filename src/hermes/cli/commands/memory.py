@@ -67,7 +67,9 @@ def add(options: Options) -> None:
 def remove(options: Options) -> None:
     """remove an entry"""
     _report(
-        changes.change_memory(settings_of(options).profile, options.target, "user", old_text=" ".join(options.words))
+        changes.change_memory(
+            settings_of(options).profile, options.target, "user", old_text=" ".join(options.words).strip()
+        )
     )
 
 

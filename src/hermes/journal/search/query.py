@@ -9,6 +9,7 @@ from hermes.core.text import well_formed
 from hermes.journal.search.index import UNSPACED, spaced
 
 _MOST_TERMS = 32
+_LONGEST_QUERY = 2000
 _SNIPPET = 500
 
 
@@ -31,7 +32,7 @@ class Term(Struct, frozen=True):
 def parse_query(query: str) -> list[list[Term]]:
     """Alternatives, each a list of terms that must all be there. Quotes make a phrase, and `OR` an alternative."""
     alternatives: list[list[Term]] = [[]]
-    for quoted, word in re.findall(r'"([^"]+)"|(\S+)', well_formed(query))[:_MOST_TERMS]:
+    for quoted, word in re.findall(r'"([^"]+)"|(\S+)', well_formed(query[:_LONGEST_QUERY]))[:_MOST_TERMS]:
         if word == "OR":
             alternatives.append([])
         elif quoted.strip() or (word and word != "AND" and (word != '"' or query.strip() == word)):

@@ -49,7 +49,9 @@ async def call_service(ctx: Context, domain: str, service: str, entity_id: str, 
         named = re.findall(r"\w+\.\w+", str(data.get("entity_id", "")).lower())
         for each in named:  # Home Assistant itself would call that a success.
             _one_of(before, each, "entity")
-        fields = {"service_data": data, "return_response": "response" in about}
+        fields = {"service_data": data} | (
+            {"return_response": True} if "response" in about else {}
+        )  # Old ones refuse it.
         result = await home.call("call_service", domain=domain, service=service, **fields)
         after: dict[str, Json] = {}
         with contextlib.suppress(PlatformError):  # It is done, even if it was a restart.

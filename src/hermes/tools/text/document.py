@@ -62,7 +62,8 @@ def unified_diff(path: str, before: str, after: str) -> str:
     import difflib
 
     old, new = before.splitlines(), after.splitlines()
-    if len(old) + len(new) > 20_000:  # Comparing can take quadratic time.
+    # Comparing takes a pass over the lines for each change.
+    if (size := len(old) + len(new)) > 20_000 or size * min(len({*old} - {*new}), len({*new} - {*old})) > 2_000_000:
         return f"({path}: {len(old)} lines before, {len(new)} after)"
     return "\n".join(difflib.unified_diff(old, new, path, path, n=2, lineterm=""))
 

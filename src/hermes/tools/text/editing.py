@@ -1,4 +1,9 @@
-"""Carrying out `patch`. Every change is worked out before the first file is touched."""
+"""Carrying out `patch`. Every change is worked out before the first file is touched.
+
+A large file takes seconds, so that is done in a thread.
+"""
+
+import asyncio
 
 from hermes.backends.shell import Shell
 from hermes.core.errors import HermesError, ToolError
@@ -15,11 +20,12 @@ async def replace_in_file(shell: Shell, path: str, old: str, new: str, *, everyw
         raise ToolError("old_string and new_string are the same.")
     target = shell.resolve(path)
     document = await load_document(shell.backend, target)
-    text, count = replace_text(document.text, old, new, everywhere=everywhere)
+    text, count = await asyncio.to_thread(replace_text, document.text, old, new, everywhere=everywhere)
     if text == document.text:
         raise ToolError("The file already reads that way, so nothing changed.")
     await shell.backend.write(target, document.encode(text))
-    return {"success": True, "replacements": count, "diff": unified_diff(path, document.text, text)}
+    diff = await asyncio.to_thread(unified_diff, path, document.text, text)
+    return {"success": True, "replacements": count, "diff": diff}
 
 
 async def apply_patch(shell: Shell, patch: str) -> Json:
@@ -33,7 +39,8 @@ async def apply_patch(shell: Shell, patch: str) -> Json:
         except (HermesError, OSError) as error:
             raise ToolError(f"No file was changed. {change.path}: {getattr(error, 'strerror', error)}") from error
         steps.append((change, after.encode(after.text) if after and (change.hunks or not change.move_to) else None))
-        diffs.append(unified_diff(change.path, before, after.text) if after else f"(deleted {change.path})")
+        diff = await asyncio.to_thread(unified_diff, change.path, before, after.text) if after else None
+        diffs.append(f"(deleted {change.path})" if diff is None else diff)
         if change.move_to:
             diffs.append(f"(moved {change.path} to {change.move_to})")
     for done, (change, data) in enumerate(steps):
@@ -58,7 +65,8 @@ async def _plan(shell: Shell, change: v4a.Change, planned: dict[str, Document | 
         planned[path] = None
         return "", None
     before = planned.get(path) or await load_document(shell.backend, path)
-    after = planned[path] = Document(v4a.apply_hunks(before.text, change.hunks), before.encoding, before.mark)
+    text = await asyncio.to_thread(v4a.apply_hunks, before.text, change.hunks)
+    after = planned[path] = Document(text, before.encoding, before.mark)
     before.encode(after.text)  # Refuses what the file's encoding cannot hold.
     if change.move_to and (target := shell.resolve(change.move_to)) != path:
         await _require_absent(shell, target, planned)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from hermes.core.text import one_line
 
 Span = tuple[int, int]
+_DEEPEST_INDENT = 500
 
 # One character for one, so that positions stay the same.
 _PLAIN = str.maketrans("‘’‚‛“”„‟‐‑‒–—−\u00a0\u202f", "''''\"\"\"\"------  ")
@@ -67,9 +68,12 @@ def closest_line(text: str, quoted: str) -> str:
 
 
 def _occurrences(lines: list[str], wanted: list[str], start: int) -> Iterator[int]:
-    for index in range(start, len(lines) - len(wanted) + 1):
-        if lines[index] == wanted[0] and lines[index : index + len(wanted)] == wanted:
-            yield index
+    """As a search in one text, whose time does not grow with the quote when many lines are alike."""
+    text, quote = ("\n".join(["", *each, ""]) for each in (lines[start:], wanted))
+    position = 0
+    while (found := text.find(quote, position)) >= 0:
+        yield (start := start + text.count("\n", position, found))
+        start, position = start + 1, found + 1
 
 
 def _find_loosely(text: str, quoted: str) -> list[Span]:
@@ -90,5 +94,5 @@ def _with_whole_indent(text: str, span: Span, quoted: str) -> Span:
     start, end = span
     if quoted[0] not in " \t" or not quoted.strip():
         return span
-    line_start = text.rfind("\n", 0, start) + 1
-    return (line_start, end) if not text[line_start:start].strip() else span
+    before = text[max(start - _DEEPEST_INDENT, 0) : start].rpartition("\n")[2]
+    return (start - len(before), end) if len(before) < _DEEPEST_INDENT and not before.strip() else span

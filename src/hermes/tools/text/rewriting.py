@@ -4,6 +4,7 @@ Only what the model changed is changed: line endings, indentation and typography
 """
 
 import difflib
+import functools
 import itertools
 from collections.abc import Sequence
 
@@ -23,11 +24,12 @@ def replace_text(text: str, old: str, new: str, *, everywhere: bool) -> tuple[st
         )
     pieces: list[str] = []
     done, usual = 0, line_ending(text)
+    rewritten = functools.cache(rewrite)  # Most places read alike.
     for start, end in spans:
         if start >= done:
             following = text.find("\n", start, end + 1000)
             ending = usual if following < 0 else "\r\n" if text[following - 1 : following] == "\r" else "\n"
-            pieces += text[done:start], rewrite(text[start:end], old, new, ending)
+            pieces += text[done:start], rewritten(text[start:end], old, new, ending)
             done = end
     return "".join(pieces) + text[done:], len(pieces) // 2
 
