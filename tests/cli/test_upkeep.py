@@ -87,3 +87,15 @@ def test_fish_completes_them_too(shell_env):
     for typed, word in (CASES | {"hermes profile use ": "work"}).items():
         script = f"hermes completion fish | source; complete -C '{typed}'"
         assert word in subprocess.check_output([program("fish"), "-c", script], env=shell_env, text=True).split()
+
+
+def test_odd_arguments_and_settings_get_an_answer_and_no_crash(hermes):
+    for command in ("sessions list", "sessions search x", "cron runs", "audit"):
+        hermes.run(*command.split(), "-n", "9" * 30)
+    for command in ("trust", "backup -o", "cron create 1h x --workdir"):
+        assert "~nobody-here" in hermes.run(*command.split(), "~nobody-here/x", code=1).stderr
+    assert "not UTF-8" in hermes.run("kanban", "show", b"a\xff", code=1).stderr
+    hermes.write("profile.yaml", "description: [")
+    assert "profile.yaml, line 1" in hermes.run("profile", "describe", code=1).stderr
+    hermes.write("config.yaml", 'terminal: {cwd: "a\\0"}')
+    assert "terminal.cwd has a NUL" in hermes.run("-z", "hi", code=1).stderr

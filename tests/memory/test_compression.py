@@ -91,8 +91,14 @@ def test_a_long_turn_keeps_its_request_and_its_plan_and_runs_nothing_twice(small
     )
 
 
-@pytest.mark.parametrize("failure", [error(529, "overloaded"), events(chunk({"content": ""}, "stop"))])
-def test_without_a_summary_the_request_still_fits_with_an_index_and_the_user_is_told(small, agent, model, failure):
+@pytest.mark.parametrize(
+    "failure", [error(529, "overloaded"), events(chunk({"content": ""}, "stop")), events(stalls=True)]
+)
+def test_without_a_summary_the_request_still_fits_with_an_index_and_the_user_is_told(
+    small, agent, model, failure, monkeypatch
+):
+    if failure.stalls:
+        monkeypatch.setattr("hermes.agent.compression._SUMMARY_SECONDS", 0.1)
     model.script = within_window(lambda request: say("Noted."), failure)
     assert all(agent.turn(text=f"Topic {number}. {filler(400)}").outcome == "done" for number in range(12))
     assert len(model.steps) == 12 and b"Left out without a summary" in model.steps[-1].body
@@ -225,3 +231,13 @@ def test_what_the_user_says_during_a_compression_is_kept():
 
 def test_an_image_counts_as_an_image_and_not_as_its_bytes():
     assert message_tokens([User("look", images=(Image("image/png", bytes(1 << 20)),))]) < 2000
+
+
+@pytest.mark.parametrize(("counted", "is_compressed"), [(3000, False), (9000, True)])
+def test_the_providers_count_corrects_the_estimate(hermes, agent, model, counted, is_compressed):
+    hermes.configure(model, model={"context_length": 16_000}, toolsets=["todo"])
+    for number in range(4):
+        usage = {"prompt_tokens": counted * (number + 1) // 4, "completion_tokens": 2}
+        agent.turn(events(chunk({"content": "Noted."}, "stop", usage=usage)), text="Some plain words. " * 150)
+    agent.turn(say("Noted."))
+    assert bool(agent.seen(Compaction)) == is_compressed

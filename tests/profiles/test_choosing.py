@@ -47,6 +47,8 @@ def test_the_flag_works_in_any_position(several, arguments):
 def test_the_flag_is_not_taken_from_another_value(several):
     several.run("config", "set", "--", "model.default", "--profile=flag")
     assert several.run("config", "get", "model.default").stdout == "--profile=flag\n"
+    several.run("mcp", "add", "x", "--no-test", "--command", "tool", "--args", "run", "--profile", "flag")
+    assert several.json("config", "get", "mcp_servers.x.args") == ["run", "--profile", "flag"]
     assert not (several.profile_home("flag") / "config.yaml").exists()
 
 

@@ -1,4 +1,5 @@
 import copy
+import os
 import stat
 
 import msgspec
@@ -117,9 +118,11 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         ("x: " + "[" * 100 + "]" * 100, "limit of 64"),
         ("x: " + "[" * 100_000, "line 1"),
         (BOMB, "limit of 200,000"),
+        ("agent:\n  max_turns: 1\ndisplay:\n\tskin: mono\n", "line 4: it is indented with a tab"),
+        ("```yaml\ntimezone: UTC\n```\n", "line 1: a Markdown fence"),
         ("#" * 2_000_000, "limit of 1 MB"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_broken_config_stops_the_command_and_is_never_overwritten(hermes, text, complaint):
     path = hermes.write("config.yaml", text)
@@ -140,12 +143,13 @@ def test_set_changes_one_value_and_nothing_else(hermes, tmp_path):
     real = tmp_path / "dotfiles.yaml"
     real.write_text(before)
     real.chmod(0o640)
+    os.chown(real, owner := os.getuid() or 1234, -1)
     hermes.write(".env", "TOKEN=expanded\n")
     (hermes.root / "config.yaml").symlink_to(real)
     hermes.run("config", "set", "model.default", "new")
     hermes.run("config", "set", "model.max_tokens", "9")
     after = before.replace("  'old'", "new").replace("${TOKEN}\n", "${TOKEN}\n    max_tokens: 9\n")
-    assert real.read_text() == after and stat.S_IMODE(real.stat().st_mode) == 0o640
+    assert real.read_text() == after and stat.S_IMODE(real.stat().st_mode) == 0o640 and real.stat().st_uid == owner
     hermes.run("config", "unset", "model.max_tokens")
     assert real.read_text() == before.replace("  'old'", "new")
 

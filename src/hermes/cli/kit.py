@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -84,9 +85,13 @@ class Verbs:
         self._verbs.add_parser(name, module=module, help=summary, description=summary)
 
 
+def path_of(given: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(given)))
+
+
 def output_path(given: str | None, folder: Path, name: str) -> Path:
     """Where `-o` points. If that is a folder, or nothing, the file is called `name`."""
-    path = Path(given).expanduser().absolute() if given else folder
+    path = path_of(given) if given else folder
     return path / name if path.is_dir() else path
 
 

@@ -88,6 +88,8 @@ def _report(error: Exception, verbose: bool) -> int:
         show_error(str(error))
     elif isinstance(error, OSError) and error.strerror:
         show_error(f"{error.strerror}: {error.filename or 'the output'}. Check the path, its owner and the free space.")
+    elif isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
+        show_error(f"{error.object[:80]!a} is not UTF-8 text. Check the terminal's encoding.")
     else:
         show_error(f"Something unexpected went wrong: {error!r}. Run it again with --verbose, and report it.")
     return 2 if isinstance(error, UsageError) else 1

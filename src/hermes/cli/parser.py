@@ -4,6 +4,7 @@ import argparse
 import importlib
 import itertools
 import keyword
+import sys
 from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
@@ -163,4 +164,4 @@ def _keep_text_whole(argv: Sequence[str]) -> list[str]:
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
-    return int(text)
+    return min(int(text), sys.maxsize // 2)

@@ -68,10 +68,6 @@ def plan_of(options: Options, profile: Profile, environment: "Environment", *, t
     return Plan(profile, environment, chosen, options.concurrency, ray)
 
 
-def path_of(given: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(given)))
-
-
 def new_results_folder(profile: Profile, environment: "Environment") -> Path:
     """In the part of the profile that no agent can open, as results show what passes."""
     name = "".join(each if each.isalnum() else "-" for each in environment.name[:40])

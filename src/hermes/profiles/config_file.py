@@ -122,6 +122,8 @@ def _items(node: Node) -> list[Node]:
 
 
 def _scalar(text: str, kind: Any, path: str, line: int) -> Any:
+    if "\0" in text:
+        raise YamlError(line, f"{path} has a NUL character. Remove it.")
     if kind is str:
         return text.strip()
     word = text.strip().lower()

@@ -14,6 +14,7 @@ from hermes.profiles.account import NAME_PATTERN, make_root, profile_lock, root_
 from hermes.profiles.layout import LABEL, MEMORIES
 from hermes.profiles.settings import with_value
 from hermes.profiles.wrappers import wrappers_of, write_wrapper
+from hermes.profiles.yaml_tree import YamlError, parse_yaml
 from hermes.storage.files import make_folder, read_text, replace_file
 from hermes.storage.text_files import rewrite_text
 from hermes.storage.trees import copy_tree, remove_tree
@@ -79,9 +80,13 @@ def copy_entries(account: Account, source: str, names: Sequence[str], folder: Pa
 def write_label(folder: Path, **fields: str | None) -> None:
     """None leaves a field as it is, and "" removes it."""
     text = read_text(folder / LABEL)
-    for field, value in fields.items():
-        if value is not None:
-            text = with_value(text, [field], value.strip() or None)
+    try:
+        parse_yaml(text)
+        for field, value in fields.items():
+            if value is not None:
+                text = with_value(text, [field], value.strip() or None)
+    except YamlError as error:
+        raise HermesError(f"{folder / LABEL}, {error}") from None
     rewrite_text(folder / LABEL, text)
 
 

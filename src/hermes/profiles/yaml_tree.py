@@ -15,6 +15,10 @@ from hermes.core.errors import HermesError
 from hermes.core.text import without_curly_quotes
 
 _CHARACTERS_PER_VALUE = 64
+_STRAY_CHARACTERS = {
+    "\t": "it is indented with a tab, and other lines with spaces. Use spaces throughout.",
+    "`": "a Markdown fence was copied with the text. Remove the lines of backticks.",
+}
 
 
 class Node(Struct):
@@ -49,6 +53,8 @@ def parse_yaml(text: str) -> Node:
         line = min(marks[0] if unclosed else marks[-1], text.rstrip("\n").count("\n") + 1)
         if "nesting depth" in (error.problem or ""):  # The scanner reads ahead, and has a limit of its own.
             raise _too_deep(line) from None
+        if advice := _STRAY_CHARACTERS.get(text.split("\n")[line - 1].lstrip(" ")[:1]):
+            raise YamlError(line, advice) from None
         raise YamlError(line, f"not valid YAML ({error.problem} {error.context or ''}".rstrip() + ").") from None
     except yaml.YAMLError:
         match = re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)

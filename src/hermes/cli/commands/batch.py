@@ -1,8 +1,8 @@
 import argparse
 import contextlib
 
-from hermes.cli.kit import Options, chosen_profile, print_fields, print_json, print_table
-from hermes.cli.rollout_kit import add_rollout_flags, path_of, plan_of, run_to_the_end
+from hermes.cli.kit import Options, chosen_profile, path_of, print_fields, print_json, print_table
+from hermes.cli.rollout_kit import add_rollout_flags, plan_of, run_to_the_end
 from hermes.core.errors import HermesError
 from hermes.core.tool import Json
 from hermes.core.toolsets import is_enabled

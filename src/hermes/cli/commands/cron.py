@@ -3,7 +3,6 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from pathlib import Path
 from sqlite3 import Connection
 
 from hermes.cli.kit import (
@@ -11,6 +10,7 @@ from hermes.cli.kit import (
     Verbs,
     field_lines,
     opened_database,
+    path_of,
     print_fields,
     print_json,
     print_table,
@@ -214,7 +214,7 @@ def _changes(options: Options) -> Changes:
     fields["deliver"] = options.deliver and ",".join(options.deliver)
     profile = settings_of(options).profile
     if options.workdir and not profile.config.terminal.is_remote:
-        fields["workdir"] = str(Path(options.workdir).expanduser().absolute())
+        fields["workdir"] = str(path_of(options.workdir))
     if problem := fields["toolsets"] and Registry(built_in_tools(), show_notice).explain_unknown(
         profile, fields["toolsets"]
     ):

@@ -3,12 +3,11 @@ import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hermes.cli.kit import Options, chosen_profile, print_fields, print_json, print_table
+from hermes.cli.kit import Options, chosen_profile, path_of, print_fields, print_json, print_table
 from hermes.cli.rollout_kit import (
     add_rollout_flags,
     add_task_flags,
     new_results_folder,
-    path_of,
     plan_of,
     run_to_the_end,
 )

@@ -1,7 +1,6 @@
 import argparse
-from pathlib import Path
 
-from hermes.cli.kit import Options, add_yes_flag, confirm, has_terminal, settings_of
+from hermes.cli.kit import Options, add_yes_flag, confirm, has_terminal, path_of, settings_of
 from hermes.core.errors import HermesError
 from hermes.profiles.trust import trust, untrusted_lines
 from hermes.storage.files import read_text
@@ -9,13 +8,13 @@ from hermes.tui.output import say, show_answer
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", type=Path)
+    parser.add_argument("file", metavar="FILE", type=path_of)
     add_yes_flag(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(options: Options) -> None:
-    profile, path = settings_of(options).profile, options.file.expanduser().absolute()
+    profile, path = settings_of(options).profile, options.file
     if not path.is_file():
         raise HermesError(f"There is no file {path}. Give the path that the notice named.")
     findings = untrusted_lines(profile, path, read_text(path))
