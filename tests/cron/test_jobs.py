@@ -88,7 +88,7 @@ def test_a_job_from_creation_to_removal(hermes, model):
     ],
 )
 def test_what_cannot_work_is_refused_at_creation(hermes, model, arguments, reason):
-    create(hermes, "1h", "work", "--name", "taken")
+    assert "once, " in hermes.run("cron", "create", "1h", "work", "--name", "taken").stdout
     assert reason in hermes.run("cron", "create", *arguments, code=1).stderr
 
 

@@ -1,8 +1,12 @@
 import asyncio
+import hmac
 
 import pytest
 
-from support.scripted_model import call, say, together
+from support.command import wait_until
+from support.gateway import Gateway, asked, last_words, with_bot
+from support.posting import add_variables, free_port, request
+from support.scripted_model import call, say, together, tool_results
 
 # Harmless wherever it runs, and still a recursive delete.
 REMOVE = "rm -r junk"
@@ -27,9 +31,9 @@ def answering(agent, *answers):
 
 @pytest.mark.parametrize("flags", [["-z"], ["chat", "-q"], ["--json", "-z"]])
 def test_with_nobody_to_ask_it_is_refused_as_policy(hermes, model, junk, flags):
-    model.will(call("terminal", command=REMOVE))
+    model.will(call("terminal", command=REMOVE), call("execute_code", code="import shutil; shutil.rmtree('junk')"))
     assert "--yolo" in hermes.run(*flags, "tidy", env={"HERMES_YOLO_MODE": "1"}).stderr
-    assert junk.exists() and "nobody is there" in model.results[0]["error"]
+    assert junk.exists() and ["nobody is there" in each["error"] for each in model.results] == [True, True]
 
 
 def test_yolo_and_mode_off_lift_it_but_not_the_deny_list_or_isolation(hermes, model, junk):
@@ -44,11 +48,11 @@ def test_yolo_and_mode_off_lift_it_but_not_the_deny_list_or_isolation(hermes, mo
         assert "another's" not in model.results[2]["output"]
 
 
-@pytest.mark.parametrize(("answer", "asked"), [("Once", 2), ("y", 2), ("For this session", 1), ("Always", 1)])
-def test_a_yes_lasts_as_long_as_the_user_says(hermes, agent, answer, asked):
+@pytest.mark.parametrize(("answer", "times"), [("Once", 2), ("y", 2), ("For this session", 1), ("Always", 1)])
+def test_a_yes_lasts_as_long_as_the_user_says(hermes, agent, answer, times):
     questions = answering(agent, answer, answer)
     assert [agent.shell(f"mkdir junk; {REMOVE}")["exit_code"] for _ in range(2)] == [0, 0]
-    assert len(questions) == asked and REMOVE in questions[0]
+    assert len(questions) == times and REMOVE in questions[0]
     assert hermes.json("config", "get", "command_allowlist") == ["recursive delete"] * (answer == "Always")
 
 
@@ -91,3 +95,27 @@ def test_the_chat_asks_and_a_bare_enter_refuses(hermes, model, junk):
         terminal.send(answer + "\r")
     terminal.expect("Tidied")
     assert not junk.exists()
+
+
+def test_a_yes_releases_only_its_own_chats_command_and_a_webhook_has_nobody_to_ask(hermes, model, telegram):
+    def script(sent):
+        name = next(each for each in folders if each in last_words(sent))
+        return say(f"ended {name}") if tool_results(sent) else call("terminal", command=f"rm -r {name}")
+
+    bot = with_bot(
+        hermes, model, telegram, env="TELEGRAM_ALLOWED_USERS=1,2", platform_toolsets={"webhook": ["terminal"]}
+    )
+    add_variables(hermes, WEBHOOK_ENABLED="true", WEBHOOK_PORT=(port := free_port()), WEBHOOK_SECRET="a-secret")
+    hermes.write("webhook_subscriptions.json", '{"tidy": {"prompt": "hooked"}}')
+    folders = {name: hermes.write(f"workspace/{name}/file", "") for name in ("first", "second", "hooked")}
+    model.script = script
+    Gateway(hermes).start()
+    signature = {"X-Webhook-Signature": hmac.digest(b"a-secret", b"{}", "sha256").hex()}
+    request(port, "POST", "/webhooks/tidy", b"{}", signature)
+    assert "nobody is there" in wait_until(lambda: model.steps and model.results)[0]["error"]
+    assert "rm -r first" in asked(bot, "first", sender=1) and "rm -r second" in asked(bot, "second", sender=2)
+    bot.say("/approve", 2)
+    wait_until(lambda: "ended second" in bot.texts(2))
+    bot.say("/deny", 1)
+    wait_until(lambda: "ended first" in bot.texts(1))
+    assert [name for name, file in folders.items() if file.exists()] == ["first", "hooked"]

@@ -1,3 +1,7 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hermes.core.redaction import redact
 from hermes.host.slash.table import run_command
 from support.scripted_model import call, error
 
@@ -75,3 +79,12 @@ def test_the_audit_has_calls_approvals_and_denials_and_no_secret_is_kept_anywher
     )
     kept = [path.read_text() for path in (*hermes.root.glob("audit/*"), *hermes.root.glob("logs/*"))]
     assert len(kept) == 3 and not any(secret in text for text in (*kept, failed.stderr, hermes.run("audit").stdout))
+
+
+@given(st.text("gh -\n", max_size=9), st.text("gh -\n", max_size=9), st.integers(0, 32), st.booleans())
+def test_no_more_of_a_key_shows_than_is_promised_wherever_it_is_cut(before, after, at, keeps_start):
+    key = "k9f8e7d6c5b4a3z2y1x0w9v8u7t6s5r4"
+    piece = key[:at] if keeps_start else key[at:]
+    is_masked = len(piece) > (13 if keeps_start else 7)
+    shown = redact(before + piece + after, {key: "K"}, by_shape=True)
+    assert shown == before + ("[secret:K]" if is_masked else piece) + after

@@ -1,10 +1,12 @@
 """Commands that run while the machine's clock is wrong, and after it is put right. Jobs have tests of their own."""
 
 import json
+import os
 import threading
 
 import pytest
 
+from hermes.host.slash.table import run_command
 from support.command import wait_until
 from support.scripted_model import call, error, say, text_of
 
@@ -66,3 +68,18 @@ def test_a_jump_ends_no_worker_and_no_task_waits_for_a_year(hermes, model, off_b
     )
     hermes.run("kanban", "dispatch", "--wait")
     assert status(slow) == status(claimed) == "done"
+
+
+def test_edits_are_seen_and_taken_back_whatever_the_files_dates_say(hermes, agent, project):
+    async def agree(question):
+        return "Yes"
+
+    agent.ask, skill = agree, hermes.write("skills/tea/SKILL.md", "")
+    for text, moment in (("one", 2**32), ("two", 2**32), ("six", 0)):
+        for path in (skill, project / "f"):
+            path.write_text(text)
+            os.utime(path, (moment, moment))
+        assert agent.call("skills_list", query=text)["skills"][0]["description"] == text
+        agent.shell("touch -r f date; printf new > f; touch -r date f")
+        agent.drive(run_command(agent.session, "/rollback"))
+        assert (project / "f").read_text() == text

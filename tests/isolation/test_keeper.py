@@ -2,15 +2,20 @@
 
 import asyncio
 import fcntl
+import marshal
 import os
+import random
 import socket
 import sys
+import threading
+import time
 
 import pytest
 
 from hermes.core.backend import Launch
 from hermes.core.errors import HermesError
-from hermes.sandbox import keeper
+from hermes.sandbox import keeper, keeper_main
+from hermes.sandbox.keeper_main import LENGTH
 from hermes.storage.descriptors import allow_many_descriptors
 from support.command import is_locked, wait_until
 from support.scripted_model import call
@@ -89,3 +94,22 @@ def test_a_keeper_works_on_a_high_descriptor_and_outlives_a_launch_that_cannot_b
 
     allow_many_descriptors()
     asyncio.run(use())
+
+
+def test_a_request_is_read_however_it_is_cut():
+    chance, (ours, theirs) = random.Random(1), socket.socketpair()
+
+    def send(data):
+        while data:
+            data = data[ours.send(data[: chance.randint(1, 9)]) :]
+            time.sleep(0.0005)
+        ours.shutdown(socket.SHUT_WR)
+
+    frames = [marshal.dumps(each) for each in [("count",), ("signal", 2**31 - 1, 0)] * 10]
+    sender = threading.Thread(target=send, args=[b"".join(LENGTH.pack(len(each)) + each for each in frames)[:-1]])
+    with ours, theirs:
+        sender.start()
+        assert [keeper_main._handle(theirs, set()) for _ in frames[1:]] == [0] * 19
+        with pytest.raises(EOFError):
+            keeper_main._handle(theirs, set())
+        sender.join()

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import random
 import sqlite3
 import stat
@@ -8,6 +9,7 @@ import pytest
 
 from hermes.storage import database
 from support.command import is_locked, wait_until
+from support.gateway import Gateway
 from support.scripted_model import call, chunk, events, say, text_of, together, tool_results
 
 
@@ -65,10 +67,14 @@ def test_kills_at_random_moments_repeat_no_command_and_lose_no_result(hermes, mo
 
 
 def test_many_processes_create_one_database_together(hermes, model):
-    processes = [hermes.start("-z", f"question {number}") for number in range(10)]
-    assert [process.wait() for process in processes] == [0] * 10
-    assert query(hermes, "SELECT count(*) FROM sessions") == [(10,)]
-    assert query(hermes, "SELECT count(*) FROM entries WHERE kind = 'assistant'") == [(10,)]
+    gateway = Gateway(hermes).start(wait=False)
+    commands = [("cron", "create", "in 1s", "a job"), ("cron", "tick"), *(("-z", f"question {at}") for at in range(8))]
+    assert [process.wait() for process in [hermes.start(*each) for each in commands]] == [0] * 10
+    wait_until(lambda: query(hermes, "SELECT status FROM runs") == [("ok",)])
+    wait_until(lambda: hermes.json("gateway", "status")["running"])
+    gateway.stop()
+    assert query(hermes, "SELECT count(*) FROM sessions") == [(9,)] and not (hermes.root / "logs/errors.log").exists()
+    assert query(hermes, "SELECT count(*) FROM entries WHERE kind = 'assistant'") == [(9,)]
     assert stat.S_IMODE((hermes.root / "sessions.db").stat().st_mode) == 0o600
 
 
@@ -132,3 +138,29 @@ def test_a_network_file_system_gets_a_rollback_journal_and_one_notice(tmp_path, 
         with contextlib.closing(database.connect(tmp_path / "x.db", [("CREATE TABLE a (x)",)], notices.append)) as db:
             assert db.execute("PRAGMA journal_mode").fetchone() == ("delete",)
     assert len(notices) == 1
+
+
+def test_a_refused_log_gives_a_rollback_journal_and_a_live_one_is_never_removed(tmp_path, monkeypatch):
+    class WithoutSharedMemory(sqlite3.Connection):
+        def execute(self, sql, *values):
+            if sql == "PRAGMA journal_mode = wal":
+                refusal = sqlite3.OperationalError("disk I/O error")
+                refusal.sqlite_errorname = "SQLITE_IOERR_SHMMAP"
+                raise refusal
+            return super().execute(sql, *values)
+
+    def opened(name):
+        return contextlib.closing(database.connect(tmp_path / name, [("CREATE TABLE a (x)",)], notices.append))
+
+    notices = []
+    monkeypatch.setattr(database, "_BUSY_SECONDS", 0.1)
+    with opened("live.db") as live:
+        live.execute("INSERT INTO a VALUES ('only in the log')")
+        log = (tmp_path / "live.db-wal").stat()
+        monkeypatch.setattr(sqlite3, "connect", functools.partial(sqlite3.connect, factory=WithoutSharedMemory))
+        with opened("live.db") as second:
+            assert second.execute("SELECT x FROM a").fetchall() == [("only in the log",)]
+        assert (tmp_path / "live.db-wal").stat().st_ino == log.st_ino and not notices
+    for _ in range(2):
+        with opened("new.db") as connection:
+            assert connection.execute("PRAGMA journal_mode").fetchone() == ("delete",) and len(notices) == 1

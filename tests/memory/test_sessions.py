@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import json
 import os
 import sqlite3
@@ -9,7 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from hermes.journal.catalog import copy_session
+from hermes.journal.opening import connected
 from hermes.journal.search.search import Wanted, search_sessions
+from hermes.journal.sessions import SessionRecord
 from support.command import wait_until
 from support.scripted_model import call, in_order, say, text_of
 
@@ -205,3 +209,17 @@ def test_retry_sends_all_that_the_user_said_in_the_turn_again(hermes, model, pro
     hermes.run("-c", "-z", "/retry")
     first, again = (each.request["messages"][1:] for each in model.steps)
     assert [each["content"][-1] for each in again] == [first[0]["content"][-1]] and "What is" in text_of(again[0])
+
+
+def test_pruning_the_head_of_a_chain_takes_its_files_and_leaves_the_rest_under_the_ids_that_are_listed(hermes, model):
+    model.will(call("terminal", command="seq 100000"))
+    chain = [hermes.json("-z", "begin")["session_id"], "cron_0123456789ab_20300101_090000", "of-the-original-24-0"]
+    sql(hermes, "DROP TRIGGER entries_never_change", "UPDATE entries SET created_at = 1")
+    with connected(hermes.root, print) as connection:
+        for source, name in itertools.pairwise(chain):
+            copy_session(connection, source, SessionRecord(name, "cli", "A branch", "/"))
+    assert os.listdir(hermes.root / "cache/results") == chain[:1]
+    hermes.run("sessions", "prune", "-y")
+    listed = [line.split()[0] for line in hermes.run("sessions", "list").stdout.splitlines()[2:]]
+    assert listed == chain[:0:-1] and not os.listdir(hermes.root / "cache/results")
+    assert [hermes.json("sessions", "show", each)["message_count"] for each in listed] == [4, 4]
