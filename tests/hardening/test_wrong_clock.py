@@ -3,10 +3,14 @@
 import json
 import os
 import threading
+import time
 
 import pytest
 
 from hermes.host.slash.table import run_command
+from hermes.journal.opening import connected
+from hermes.journal.post.addresses import read_hasher
+from hermes.journal.post.people import all_people, ask_to_pair
 from support.command import wait_until
 from support.scripted_model import call, error, say, text_of
 
@@ -83,3 +87,13 @@ def test_edits_are_seen_and_taken_back_whatever_the_files_dates_say(hermes, agen
         agent.shell("touch -r f date; printf new > f; touch -r date f")
         agent.drive(run_command(agent.session, "/rollback"))
         assert (project / "f").read_text() == text
+
+
+def test_a_pairing_code_from_a_year_ahead_has_run_out(hermes, monkeypatch):
+    hermes.write("config.yaml", "")
+    with connected(hermes.root, print) as connection:
+        stranger, now = read_hasher(connection).place("telegram", "1", is_known=False), time.time()
+        with monkeypatch.context() as patched:
+            patched.setattr(time, "time", lambda: now + YEAR)
+            early = ask_to_pair(connection, stranger, stranger)
+        assert not all_people(connection) and ask_to_pair(connection, stranger, stranger) not in (None, early)

@@ -49,7 +49,7 @@ async def serve_board(gateway: "Gateway") -> None:
             )
             for event, task in news:
                 station = gateway.stations.get(task.created_by)
-                if station and (task.origin or time.time() - event.at > _SESSIONS_FIRST_SECONDS):
+                if station and (task.origin or abs(time.time() - event.at) > _SESSIONS_FIRST_SECONDS):
                     await _tell(station, event, task)
                     await asyncio.to_thread(told, event)
         except (HermesError, OSError) as error:

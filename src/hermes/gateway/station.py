@@ -118,7 +118,7 @@ class Station:
         await chat.post(item)
         if not chat.is_busy:
             self.gateway.resting.join(chat)
-        if time.time() - self._tidied_at > _TIDY_EVERY_SECONDS:
+        if abs(time.time() - self._tidied_at) > _TIDY_EVERY_SECONDS:
             self._tidied_at = time.time()
             self.tasks.start(self._tidy())
 

@@ -50,7 +50,7 @@ class Window:
             self._remember(await ask_window(self._profile, self._endpoint, http, headers))
 
     def _is_fresh(self) -> bool:
-        return time.time() - self._said_at < (_FRESH_SECONDS_LOCAL if self._endpoint.is_local else _FRESH_SECONDS)
+        return abs(time.time() - self._said_at) < (_FRESH_SECONDS_LOCAL if self._endpoint.is_local else _FRESH_SECONDS)
 
     def _remember(self, size: int | None) -> None:
         self._said, self._said_at = size, time.time()
