@@ -15,7 +15,9 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.15"]
+        include:
+          - { python: "3.11", command: .ci/run }
+          - { python: "3.15", command: scripts/test } # Some real counterparts have no build for it.
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -26,4 +28,4 @@ jobs:
           init-shell: none
       - name: Let bubblewrap make its namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - run: ${{ matrix.command }}
