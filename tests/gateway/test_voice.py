@@ -3,12 +3,16 @@ import email
 import json
 import subprocess
 import threading
+from typing import get_args
 
 import pytest
+from openai.types import AudioModel
 
 from hermes.core import limits
+from hermes.core.config.voice import SpeechService
 from hermes.core.errors import HermesError
 from hermes.profiles import extras
+from hermes.voice.remote import model_for
 from support.command import wait_until
 from support.counterparts.matrix import Matrix
 from support.counterparts.whatsapp import WhatsApp
@@ -96,6 +100,16 @@ def test_other_platforms_get_a_voice_note_too(kind, meet, hermes, model, gateway
         assert any(each.get("audio", {}).get("voice") for each in chat.person.got)
     else:
         assert any("org.matrix.msc3245.voice" in each and each["info"]["duration"] == 2000 for each in chat.messages())
+
+
+def test_the_usual_model_is_asked_as_openais_sdk_says(hermes, model, telegram, gateway, provider):
+    usual = model_for("openai", SpeechService())
+    assert usual in get_args(AudioModel)
+    stt = provider.settings["stt"] | {"openai": provider.keyless | {"model": usual}}
+    with_bot(hermes, model, telegram, stt=stt).say(file=note())
+    gateway.start()
+    body = wait_until(lambda: provider.requests)[0].body
+    assert b'name="languages[]"\r\n\r\nde\r\n' in body and b'name="language"' not in body
 
 
 def test_a_named_profile_does_not_speak_with_the_shells_key(hermes, model, agent, provider):

@@ -18,7 +18,7 @@ from hermes.net.proxy import host_of
 from hermes.providers.endpoint import Endpoint, locate
 from hermes.voice.audio import Format
 
-TRANSCRIBERS = {"openai": "whisper-1", "groq": "whisper-large-v3-turbo", "mistral": "voxtral-mini-latest"}
+TRANSCRIBERS = {"openai": "gpt-transcribe", "groq": "whisper-large-v3-turbo", "mistral": "voxtral-mini-latest"}
 _NOT_VENDORS = {
     "groq": ProviderConfig(base_url="https://api.groq.com/openai/v1", key_env="GROQ_API_KEY"),
     "mistral": ProviderConfig(base_url="https://api.mistral.ai/v1", key_env="MISTRAL_API_KEY"),
@@ -31,15 +31,21 @@ class _Transcript(msgspec.Struct):
     text: str
 
 
+def model_for(provider: str, service: SpeechService) -> str:
+    """Servers with OpenAI's interface go by the name of its older model, which it shuts down in February 2027."""
+    return service.model or ("whisper-1" if provider == "openai" and service.base_url else TRANSCRIBERS[provider])
+
+
 async def transcribe(http: Http, profile: Profile, provider: str, name: str, data: bytes, language: str) -> str:
     if len(data) > limits.UPLOADED_SOUND_BYTES:
         raise HermesError(f"It is over the limit of {limits.size_label(limits.UPLOADED_SOUND_BYTES)}.")
     service, boundary = getattr(profile.config.stt, provider), os.urandom(16).hex()
     # Providers go by the ending, and do not know all that Ogg has.
     ending = "ogg" if data.startswith(b"OggS") else re.sub(r"[^a-z0-9]", "", name.lower().rpartition(".")[2])
+    model = model_for(provider, service)
     fields = {
-        'name="model"': (service.model or TRANSCRIBERS[provider]).encode(),
-        'name="language"': language.encode(),
+        'name="model"': model.encode(),
+        'name="languages[]"' if model.startswith("gpt-transcribe") else 'name="language"': language.encode(),
         f'name="file"; filename="voice.{ending}"\r\nContent-Type: application/octet-stream': data,
     }
     parts = (
