@@ -9,9 +9,7 @@ from support.counterparts.matrix import Matrix
 from support.fake_telegram import RefusalError
 from support.gateway import asked, echo, history, with_bot
 from support.relay import Relay
-from support.scripted_model import chunk, events, say
-
-WHOLE = "The first half, and the rest."
+from support.slow_reply import HALF, WHOLE, stall_halfway
 
 
 @pytest.fixture
@@ -21,14 +19,9 @@ def release():
     event.set()
 
 
-def stall_halfway(model, release):
-    replies = [events(chunk({"content": "The first half, "}), chunk({}, "length"))]
-    model.script = lambda request: replies.pop() if replies else release.wait(60) and say("and the rest.")
-
-
 @pytest.mark.real
 @pytest.mark.xdist_group("matrix")
-def test_a_draft_whose_id_a_kill_cut_off_still_becomes_the_reply(meet, gateway, model, release, monkeypatch):
+def test_a_draft_whose_id_a_kill_cut_off_still_becomes_the_reply(meet, gateway, model, monkeypatch):
     async def copy_and_kill(relay, reader, writer):
         def write(data, pass_on=writer.write):
             if rb"\u258d" in data and not release.is_set():
@@ -41,9 +34,9 @@ def test_a_draft_whose_id_a_kill_cut_off_still_becomes_the_reply(meet, gateway, 
     copy = Relay._copy
     monkeypatch.setattr(Relay, "_copy", copy_and_kill)
     chat = meet(Matrix).owner
-    stall_halfway(model, release)
+    release = stall_halfway(model)
     gateway.start()
-    assert chat.asked("go") == "The first half ▍" and gateway.process.poll() is not None
+    assert chat.asked("go") == HALF and gateway.process.poll() is not None
     release.set()
     gateway.start()
     wait_until(lambda: WHOLE in chat.texts())
@@ -51,8 +44,8 @@ def test_a_draft_whose_id_a_kill_cut_off_still_becomes_the_reply(meet, gateway, 
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
-def test_a_deleted_draft_is_never_edited_again(bot, gateway, model, release, is_killed):
-    stall_halfway(model, release)
+def test_a_deleted_draft_is_never_edited_again(bot, gateway, model, is_killed):
+    release = stall_halfway(model)
     gateway.start()
     asked(bot, "go")
     bot.faults["editMessageText"].append(RefusalError(502, "Bad Gateway"))

@@ -34,7 +34,7 @@ def platform(request, meet, hermes, gateway):
     counterpart = meet(request.param)
     yield counterpart
     with database(hermes) as connection:
-        kept = [line for line in connection.iterdump() if not line.startswith('INSERT INTO "addresses"')]
+        kept = [line for line in connection.iterdump() if not re.match('INSERT INTO "(addresses|arrivals)"', line)]
     kept += [path.read_text() for path in (*hermes.root.glob("logs/*"), *hermes.root.glob("audit/*"))]
     assert not [line for line in (*kept, gateway.output) if any(each in line for each in counterpart.owner.private)]
 
@@ -265,9 +265,13 @@ def test_outage(platform, chat, gateway, model):
     with platform.outage():
         gateway.wait_for(state="retrying")
         is_down.set()
-        chat.say("during")
+        if is_kept := "sent_while_down" not in platform.not_applicable:
+            chat.say("more")
         time.sleep(0.5)
         assert chat.texts() == []
     gateway.wait_for()
+    if not is_kept:
+        wait_until(chat.texts)
+        chat.say("more")
     wait_until(lambda: len(chat.texts()) == 2)
-    assert chat.texts() == ["echo before", "echo during"]
+    assert chat.texts() == ["echo before", "echo more"]

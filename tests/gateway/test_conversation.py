@@ -1,4 +1,7 @@
+import contextlib
 import io
+import json
+import re
 import sqlite3
 import threading
 import time
@@ -9,7 +12,8 @@ from PIL import Image
 from support.command import is_locked, wait_until
 from support.fake_telegram import USERNAME, RefusalError
 from support.gateway import asked, echo, history, last_words, with_bot
-from support.scripted_model import call, chunk, error, events, say, text_of, tool_results
+from support.scripted_model import call, error, say, text_of, tool_results
+from support.slow_reply import HALF, WHOLE, stall_halfway
 
 RISKY = "rm -rf victim"
 
@@ -131,21 +135,13 @@ def test_clarify_takes_the_next_message_and_interim_words_arrive(bot, gateway, m
     assert bot.texts() == ["One moment.", "Which?\n1. Red\n2. Blue", "ok"]
 
 
-def slow_stream(hermes, model, bot, gateway):
-    """A reply that is cut off and stalls, so that it shows, and is then continued."""
-    release = threading.Event()
-    replies = [events(chunk({"content": "The first half, "}), chunk({}, "length"))]
-    model.script = lambda request: replies.pop() if replies else release.wait(60) and say("and the rest.")
-    gateway.start()
-    assert asked(bot, "go") == "The first half ▍"
-    return release
-
-
 @pytest.mark.parametrize("fault", [None, "no id", "edit fails", "killed"])
 def test_a_streamed_reply_ends_up_there_once(hermes, bot, gateway, model, fault):
     if fault == "no id":
         bot.faults["sendMessage"].append(lambda result: True)
-    release = slow_stream(hermes, model, bot, gateway)
+    release = stall_halfway(model)
+    gateway.start()
+    assert asked(bot, "go") == HALF
     if fault == "edit fails":
         bot.faults["editMessageText"].append(RefusalError(400, "Bad Request: message can't be edited"))
     if fault == "killed":
@@ -154,12 +150,9 @@ def test_a_streamed_reply_ends_up_there_once(hermes, bot, gateway, model, fault)
         gateway.kill()
         gateway.start()
     release.set()
-    whole = "The first half, and the rest."
-    wait_until(lambda: whole in bot.texts())
+    wait_until(lambda: WHOLE in bot.texts())
     gateway.stop()
-    assert [each for each in bot.texts() if "Profile" not in each] == ["The first half ▍"] * (fault == "no id") + [
-        whole
-    ]
+    assert [each for each in bot.texts() if "Profile" not in each] == [HALF] * (fault == "no id") + [WHOLE]
 
 
 def test_a_long_turn_shows_its_tools_without_their_secrets(hermes, model, telegram, gateway, tmp_path):
@@ -168,10 +161,10 @@ def test_a_long_turn_shows_its_tools_without_their_secrets(hermes, model, telegr
         call("terminal", command=f": very-secret-value; until [ -e {tmp_path}/go ]; do sleep 0.1; done"), say("ok")
     )
     gateway.start()
-    assert asked(bot, "work").startswith("⚙ terminal : [secret:MY_API_KEY]")
+    assert asked(bot, "work", topic=7).startswith("⚙ terminal : [secret:MY_API_KEY]")
     assert bot.sent[0].fields["disable_notification"]
     (tmp_path / "go").touch()
-    wait_until(lambda: bot.texts()[-1] == "ok")
+    wait_until(lambda: bot.texts(1, 7)[-1] == "ok")
 
 
 def test_retries_stay_in_the_log_and_a_failure_is_told(hermes, bot, gateway, model):
@@ -180,6 +173,48 @@ def test_retries_stay_in_the_log_and_a_failure_is_told(hermes, bot, gateway, mod
     assert asked(bot, "one") == "fine"
     assert "no such model" in asked(bot, "two")
     assert len(bot.texts()) == 2 and "hiccup" in (hermes.root / "logs/agent.log").read_text()
+
+
+def test_compression_is_not_told_in_the_chat(hermes, model, telegram, gateway):
+    bot = with_bot(hermes, model, telegram, model={"context_length": 16_000})
+    model.script = lambda request: say("noted") if request.get("tools") else error(400, "no summaries")
+    gateway.start()
+    for _ in range(6):
+        asked(bot, "word " * 1500)
+    assert bot.texts() == ["noted"] * 6 and "No summary could be" in (hermes.root / "logs/agent.log").read_text()
+
+
+def test_two_chats_and_a_job_at_once_keep_their_folders_approvals_and_targets(
+    hermes, model, telegram, gateway, project, tmp_path
+):
+    def script(request):
+        name, results = re.search(r"I am (\w+)", last_words(request))[1], tool_results(request)
+        folder = "" if name == "job" else f"cd {name}; "
+        meet = (
+            f"{folder}touch {tmp_path}/here-{name}; until [ $(ls {tmp_path}/here-* | wc -l) = 3 ]; do sleep 0.1; done"
+        )
+        steps = call("terminal", command=meet), call("terminal", command="pwd"), call("terminal", command=RISKY)
+        return steps[len(results)] if len(results) < 3 else say(f"{name} in {json.loads(results[1])['output'].strip()}")
+
+    bot, model.script = with_bot(hermes, model, telegram, env="TELEGRAM_ALLOWED_USERS=1,2,3"), script
+    victims = [hermes.write(f"workspace/{name}/victim/file", "") for name in ("one", "two")]
+    (project / "victim").mkdir()
+    job = hermes.json("cron", "create", "every 1d", "I am job", "--workdir", ".", "--deliver", "telegram:3")["id"]
+    gateway.start()
+    asked(bot, "/yolo")
+    with contextlib.closing(sqlite3.connect(hermes.root / "sessions.db", timeout=30)) as connection, connection:
+        connection.execute("UPDATE jobs SET body = json_set(body, '$.next_at', ?) WHERE id = ?", (time.time(), job))
+    hermes.run("send", "-t", "telegram:3", "This wakes the gateway.")
+    bot.say("I am one")
+    assert RISKY in asked(bot, "I am two", sender=2)
+    bot.say("/deny", sender=2)
+    for chat, name, folder in (
+        (1, "one", victims[0].parents[1]),
+        (2, "two", victims[1].parents[1]),
+        (3, "job", project),
+    ):
+        (answer,) = wait_until(lambda chat=chat: [each for each in bot.texts(chat) if " in /" in each])
+        assert f"{name} in {folder}" in answer and (folder / "victim").exists() == (name != "one")
 
 
 def test_files_go_both_ways_within_the_isolation(hermes, bot, gateway, model):

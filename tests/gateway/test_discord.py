@@ -92,7 +92,8 @@ def test_which_messages_are_for_the_bot_and_where_it_answers(discord, bot, me, h
     bot.say(f"<@{STRANGER}> what do you think?", thread)
     bot.say("and then?", thread)
     has_said(bot, thread, "echo ask @Tester", "echo and then?")
-    assert history(model)[0] == "ask @Tester" and bot.count("open_thread") == 1
+    assert history(model)[0] == "ask @Tester"
+    assert [each["id"] for each in bot.channels.values() if each["type"] == 11] == [hidden, thread]
     bot.interact(2, {"name": "new", "type": 1}, thread)
     has_said(bot, thread, "echo ask @Tester", "echo and then?", "This is a new session.")
     bot.may_read_history = False

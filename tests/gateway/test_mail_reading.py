@@ -1,5 +1,6 @@
 """Mail as programs write it, and as forgers do."""
 
+import contextlib
 import random
 import re
 from email.message import EmailMessage
@@ -81,6 +82,15 @@ def test_with_the_servers_id_all_its_results_count_and_no_others():
 def test_a_sender_in_doubt_is_nobody(written, address):
     author = author_of(mail_with(f"From: {written}"))
     assert (author and author.addr_spec) == address
+
+
+@pytest.mark.parametrize("filler", ['"', "a ", ",", ";"])
+def test_huge_headers_are_not_parsed_whole(filler):
+    """That took minutes."""
+    mail = mail_with(f"From: Me <me@example.org> {filler * 60_000}", f"Content-Type: text/plain; {filler * 60_000}")
+    assert len(str(mail["content-type"])) < 10_000 and not is_authentic(mail, "example.org")
+    with contextlib.suppress(IndexError, AttributeError):  # The adapter takes any error for nonsense.
+        assert author_of(mail) is None
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import threading
 
 from support.command import is_locked, wait_until
 from support.gateway import Gateway, asked, echo, last_words, with_bot
+from support.posting import add_variables, free_port
 from support.scripted_model import call, say, text_of, tool_results
 
 OWNER = "TELEGRAM_ALLOWED_USERS=1"
@@ -58,11 +59,15 @@ def test_a_profile_with_a_long_queue_keeps_no_other_waiting(hermes, bot, model, 
 
 def test_a_bot_has_one_holder_and_a_profile_one_gateway(hermes, bot, model, telegram, gateway):
     with_bot(hermes, model, telegram, "b")
-    hermes.write(".env", f"TELEGRAM_BOT_TOKEN={bot.token}\n{OWNER}", "b")
+    hermes.write(".env", f"TELEGRAM_BOT_TOKEN={bot.token}\n{OWNER}\n", "b")
     gateway.start()
     said = hermes.run("-p", "b", "gateway", "run", code=1).stderr
     assert "TokenInUseError" in said and "the profile 'default'" in said
     assert "already serves" in hermes.run("gateway", "run", code=1).stderr
+    add_variables(hermes, "b", WEBHOOK_ENABLED="true", WEBHOOK_PORT=free_port())
+    second = Gateway(hermes).start(profile="b", wait=False)
+    wait_until(lambda: [each["state"] for each in second.platforms("b").values()] == ["failed", "connected"])
+    second.stop()
     assert asked(bot, "undisturbed") == "echo undisturbed"
     assert (hermes.root / "gateway.pid").read_text().strip() == str(gateway.process.pid)
     gateway.kill()

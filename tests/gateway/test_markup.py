@@ -105,6 +105,14 @@ def test_plain_text_keeps_addresses_and_quotes():
     assert to_plain(parse_markdown("> **a**\n> [b](https://example.org)")) == "> a\n> b (https://example.org)"
 
 
+@pytest.mark.parametrize("filler", [" ", "\n", "*", "`", '"'])
+def test_a_long_run_of_one_sign_takes_no_time_by_its_square(filler):
+    """Each of these would then outlast the test."""
+    run = filler * 400_000
+    assert take_files(f"{run}a\nMEDIA:/b{run.replace(chr(10), ' ')}c")[1][0].endswith("c")
+    assert filler.strip() or characters(parse_markdown(f"a{run}b")).endswith("b")
+
+
 def test_a_file_is_named_on_a_line_but_not_in_a_code_block():
     text = "See:\nMEDIA:/a b.pdf\n`MEDIA: ~/c.png`\n```\nMEDIA:/d\n```\nSOCIAL MEDIA: none"
     assert take_files(text) == ("See:\n\n\n```\nMEDIA:/d\n```\nSOCIAL MEDIA: none", ["/a b.pdf", "~/c.png"])

@@ -10,7 +10,7 @@ from support.counterparts.mattermost import Mattermost
 from support.fake_mattermost import STRANGER
 from support.gateway import history, last_words
 from support.servers import CACHE
-from support.team_chat import lose_the_answer, started
+from support.team_chat import has_said, lose_the_answer, started
 
 
 @pytest.fixture
@@ -21,11 +21,6 @@ def mattermost(meet):
 @pytest.fixture
 def bot(mattermost):
     return mattermost.bot
-
-
-def has_said(bot, channel, root, *texts):
-    wait_until(lambda: len(bot.texts(channel, root)) >= len(texts))
-    assert bot.texts(channel, root) == list(texts)
 
 
 def test_after_a_reconnect_events_are_replayed_or_else_the_history_is_read(mattermost, bot, gateway, model):

@@ -1,7 +1,6 @@
 import json
 import re
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,7 @@ from support.fake_slack import OWNER, SCOPES, STRANGER, buttons, refusal, too_fa
 from support.gateway import history, last_words
 from support.scripted_model import call, say
 from support.servers import CACHE
-from support.team_chat import started
+from support.team_chat import has_said, started
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -29,22 +28,12 @@ def bot(slack):
     return slack.bot
 
 
-def has_said(bot, channel, thread, *texts):
-    wait_until(lambda: len(bot.texts(channel, thread)) >= len(texts))
-    assert bot.texts(channel, thread) == list(texts)
-
-
-def test_an_envelope_is_acknowledged_once_it_is_stored_and_before_it_is_answered(slack, bot, gateway, model):
-    is_restarted, answer = threading.Event(), model.script
-    model.script = lambda request: is_restarted.wait(60) and answer(request)
+def test_a_look_up_that_hangs_holds_up_no_acknowledgement_and_no_answer(slack, bot, gateway):
     bot.delays["users.info"] = 60
     gateway.start()
-    slack.owner.say("in a chat that is not known yet")
-    wait_until(lambda: not bot.unacknowledged, 20)  # Sooner than any of the slow things ends.
-    gateway.kill()
-    is_restarted.set()
-    gateway.start()
-    wait_until(lambda: slack.owner.texts() == ["echo in a chat that is not known yet"])
+    slack.owner.say("hello")
+    wait_until(lambda: bot.count("users.info") and not bot.unacknowledged)
+    wait_until(lambda: slack.owner.texts() == ["echo hello"])
 
 
 def test_mentions_threads_and_commands(slack, bot, hermes, gateway, model):

@@ -12,6 +12,7 @@ class Caller:
     """In order, from a thread of its own. With `repeats`, each until it is answered with 200."""
 
     def __init__(self, repeats):
+        self.taken = 0
         self._repeats = repeats
         self._queue = queue.Queue()
         self._is_closed = False
@@ -28,12 +29,13 @@ class Caller:
 
     def _work(self):
         while call := self._queue.get():
-            while not self._is_closed and not _is_taken(call) and self._repeats:
+            while not self._is_closed and not self._is_taken(call) and self._repeats:
                 time.sleep(0.05)
 
-
-def _is_taken(call):
-    try:
-        return request(*call).status == 200
-    except OSError:
-        return False
+    def _is_taken(self, call):
+        try:
+            is_taken = request(*call).status == 200
+        except OSError:
+            return False
+        self.taken += is_taken
+        return is_taken

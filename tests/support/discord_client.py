@@ -27,6 +27,9 @@ async def on_message(message):
     if message.author == client.user:
         return
     channel = await client.fetch_channel(message.channel.id)
+    assert str(channel.id) in [each["id"] for each in await client.http.get_all_guild_channels(channel.guild.id)]
+    assert not (await client.http.get_active_threads(channel.guild.id))["threads"]
+    assert (await client.create_dm(message.author)).recipient == message.author
     await channel.typing()
     earlier = [each.content async for each in channel.history(after=discord.Object(1))]
     thread = await channel.get_partial_message(message.id).create_thread(name="Thread")

@@ -18,6 +18,9 @@ _ROUTES = {
     "GET /oauth2/applications/@me": "application",
     "GET /gateway/bot": "gateway",
     r"GET /guilds/\d+/roles": "roles",
+    r"GET /guilds/\d+/channels": "channels",
+    r"GET /guilds/\d+/threads/active": "threads",
+    "POST /users/@me/channels": "direct",
     r"GET /channels/(\d+)": "channel",
     r"GET /channels/(\d+)/messages": "history",
     r"POST /channels/(\d+)/messages": "send",
@@ -179,7 +182,8 @@ class Bot(Account):
         assert all(data["intents"] & each for each in (1 << 9, 1 << 12, _CONTENT)) and data["properties"]
         session = Session(snowflake(), wire)
         self.sessions[session.id] = session
-        ready = {"v": 10, "user": self.me, "guilds": [], "application": {"id": self.me["id"], "flags": 0}}
+        servers = [{"id": SERVER, "unavailable": True}]
+        ready = {"v": 10, "user": self.me, "guilds": servers, "application": {"id": self.me["id"], "flags": 0}}
         session.dispatch("READY", ready | {"session_id": session.id, "resume_gateway_url": self._socket_url()})
 
     def _socket_url(self):
@@ -199,6 +203,7 @@ class Bot(Account):
             described = {"id": number, "filename": file[0], "size": len(file[1]), "url": url, "proxy_url": url}
             message["attachments"] = [described | {"content_type": mimetypes.guess_type(file[0])[0]}]
         self.messages.append(message)
+        self.channels[channel]["last_message_id"] = message["id"]
         self._dispatch(
             "MESSAGE_CREATE", message | {"guild_id": SERVER} if "guild_id" in self.channels[channel] else message
         )
@@ -217,6 +222,17 @@ class Bot(Account):
 
     def _roles(self, fields):
         return [{"id": SERVER, "name": "@everyone"}, {"id": ROLE, "name": "hermes", "tags": {"bot_id": self.me["id"]}}]
+
+    def _channels(self, fields):
+        return [each for each in self.channels.values() if each["type"] == 0]
+
+    def _threads(self, fields):
+        return {"threads": [each for each in self.channels.values() if each["type"] == 11], "members": []}
+
+    def _direct(self, fields):
+        person = fields["recipient_id"]
+        found = (name for name, each in self.channels.items() if each.get("recipients") == [user(person)])
+        return self.channels[next(found, None) or self.new_direct(person)]
 
     def _channel(self, fields, channel):
         if channel not in self.channels:

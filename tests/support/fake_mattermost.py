@@ -18,6 +18,7 @@ _ROUTES = {
     "GET /users/me": "me",
     r"GET /users/(\w{26})": "user",
     "POST /users/me/typing": "typing",
+    "GET /users/me/channels": "channels",
     r"GET /channels/(\w{26})": "channel",
     r"GET /channels/(\w{26})/posts": "history",
     "POST /posts": "send",
@@ -77,7 +78,12 @@ class Bot(Account):
 
     def new_channel(self, kind="O"):
         name = new_id()
-        self.channels[name] = {"id": name, "type": kind, "display_name": "Town Square" * (kind != "D")}
+        self.channels[name] = {
+            "id": name,
+            "type": kind,
+            "display_name": "Town Square" * (kind != "D"),
+            "last_post_at": 0,
+        }
         return name
 
     @on_loop
@@ -121,7 +127,7 @@ class Bot(Account):
 
     def _add(self, fields, sender):
         channel = self._channel({}, fields["channel_id"])
-        self._latest = now = max(self._latest + 1, time.time_ns() // 10**6)
+        self._latest = channel["last_post_at"] = now = max(self._latest + 1, time.time_ns() // 10**6)
         post = {"id": new_id(), "create_at": now, "update_at": now, "delete_at": 0, "user_id": sender, "type": ""}
         post |= {"root_id": "", "original_id": "", "props": {}, "file_ids": [], **fields}
         post["metadata"] = {"files": [self._described[each] for each in post["file_ids"]]}
@@ -145,6 +151,9 @@ class Bot(Account):
     def _typing(self, fields):
         self._channel({}, fields["channel_id"])
         return {"status": "OK"}
+
+    def _channels(self, fields):
+        return list(self.channels.values())
 
     def _channel(self, fields, number):
         if number not in self.channels:

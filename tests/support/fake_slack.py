@@ -24,6 +24,7 @@ SCOPES = {
     "files.completeUploadExternal": "files:write",
     "files.getUploadURLExternal": "files:write",
     "files.info": "files:read",
+    "users.conversations": "channels:read",
     "users.info": "users:read",
 }
 _READ_NO_JSON = ("conversations.", "users.", "files.info", "files.getUploadURLExternal")
@@ -175,12 +176,12 @@ class Bot(Account):
             key: fields[key] for key in ("text", "blocks") if key in fields
         }
 
-    def _page(self, fields, messages):
+    def _page(self, fields, messages, name="messages"):
         start = int(fields.get("cursor") or 0)
         end = start + min(int(fields.get("limit", 100)), self.page_size)
         page = [{key: value for key, value in each.items() if key != "channel"} for each in messages[start:end]]
         has_more = end < len(messages)
-        return {"messages": page, "has_more": has_more, "response_metadata": {"next_cursor": str(end) * has_more}}
+        return {name: page, "has_more": has_more, "response_metadata": {"next_cursor": str(end) * has_more}}
 
     def _auth_test(self, fields):
         return {"user": "hermes", "user_id": self.id, "bot_id": self.bot_id, "team_id": TEAM}
@@ -191,6 +192,11 @@ class Bot(Account):
 
     def _users_info(self, fields):
         return {"user": {"id": fields["user"], "real_name": "Tester", "profile": {"display_name": ""}}}
+
+    def _users_conversations(self, fields):
+        kinds = fields.get("types", "public_channel").split(",")
+        found = [each for each in self.channels.values() if ("im" if each["is_im"] else "public_channel") in kinds]
+        return self._page(fields, found, "channels")
 
     def _conversations_info(self, fields):
         if fields["channel"] not in self.channels:

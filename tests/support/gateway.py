@@ -1,8 +1,10 @@
 """A real `hermes gateway run`, and what its tests share."""
 
+import contextlib
 import json
 import re
 import signal
+import sqlite3
 
 from support.command import wait_until
 from support.scripted_model import say, text_of
@@ -73,6 +75,11 @@ def asked(bot, text, *, chat=None, topic=None, sender=1, **more):
     before = len(bot.texts(chat or sender, topic))
     bot.say(text, sender, chat, topic, **more)
     return wait_until(lambda: bot.texts(chat or sender, topic)[before:])[0]
+
+
+def stored(hermes, query):
+    with contextlib.closing(sqlite3.connect(hermes.root / "sessions.db", timeout=30)) as connection:
+        return connection.execute(query).fetchall()
 
 
 def history(model):

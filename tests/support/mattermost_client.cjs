@@ -14,7 +14,7 @@ socket.addMissedMessageListener(() => process.exit(2));
 socket.addMessageListener(async ({ event, data }) => {
   const post = event === "posted" && JSON.parse(data.post);
   if (!post || post.user_id === (await api.getMe()).id) return;
-  const { channel_id } = post;
+  const channel_id = (await api.getAllTeamsChannels()).find((each) => each.last_post_at === post.create_at).id;
   const { posts } = await api.getPostsSince(channel_id, post.create_at - 1);
   const { username } = await api.getUser(post.user_id);
   const form = new FormData();

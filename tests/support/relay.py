@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import threading
 
 
@@ -11,6 +12,7 @@ class Relay:
         self.bytes_carried = 0
         self._server_port = server_port
         self._writers = set()
+        self.stalls_over, self.has_stalled = math.inf, False
         self._is_cut = False
 
     def __enter__(self):
@@ -60,6 +62,9 @@ class Relay:
     async def _copy(self, reader, writer):
         with contextlib.suppress(OSError), contextlib.closing(writer):
             while data := await reader.read(1 << 16):
+                while len(data) > self.stalls_over:
+                    self.has_stalled = True
+                    await asyncio.sleep(0.02)
                 self.bytes_carried += len(data)
                 writer.write(data)
                 await writer.drain()

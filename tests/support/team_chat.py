@@ -10,6 +10,7 @@ from collections import defaultdict
 from aiohttp import WSMsgType, web
 
 from support.background_server import BackgroundServer
+from support.command import wait_until
 
 
 class RefusalError(Exception):
@@ -127,6 +128,11 @@ async def fields_of(request):
     form = await request.post()
     files = {key: (each.filename, each.file.read()) for key, each in form.items() if isinstance(each, web.FileField)}
     return {**request.query, **form, **files}
+
+
+def has_said(bot, channel, thread, *texts):
+    wait_until(lambda: len(bot.texts(channel, thread)) >= len(texts))
+    assert bot.texts(channel, thread) == list(texts), bot.texts(channel, thread)
 
 
 def lose_the_answer(result):

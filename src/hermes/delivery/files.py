@@ -13,16 +13,14 @@ from hermes.core.text import one_line
 from hermes.delivery.courier import spooled
 from hermes.storage.files import make_folder, replace_file
 
-_MEDIA = re.compile(
-    r"""(?ms)^(```|~~~).*?^\1|(?<![\w`])[`*]*MEDIA: ?["']?((?:/|~/|\./|(?<=^MEDIA:)\w)[^\n]*?)["'`*]*[ \t]*$"""
-)
+_MEDIA = re.compile(r"""(?ms)^(```|~~~).*?^\1|(?<![\w`])[`*]{0,3}MEDIA: ?["']?((?:/|~/|\./|(?<=^MEDIA:)\w)[^\n]*)""")
 
 
 def take_files(text: str) -> tuple[str, list[str]]:
     """The text without those lines, and their paths. In a code block, such a line is only text."""
     if "MEDIA:" not in text:
         return text, []
-    paths = [found[2] for found in _MEDIA.finditer(text) if found[2]]
+    paths = [found[2].rstrip(" \t\r").rstrip("\"'`*") for found in _MEDIA.finditer(text) if found[2]]
     return _MEDIA.sub(lambda found: "" if found[2] else found[0], text).strip(), list(dict.fromkeys(paths))
 
 

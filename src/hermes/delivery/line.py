@@ -11,9 +11,10 @@ from hermes.core import limits
 from hermes.core.profile import Profile
 from hermes.delivery.claims import claim_bot
 from hermes.delivery.client import Client
+from hermes.delivery.clock import PlatformClock
 from hermes.journal.post.addresses import known_places, read_bookmark, read_hasher, write_bookmark
 from hermes.journal.store import Store
-from hermes.platforms.base import Adapter, Address, Inbound, Manifest, PlatformError, Reply, Socket
+from hermes.platforms.base import Adapter, Address, Inbound, Json, Manifest, PlatformError, Reply, Socket
 from hermes.platforms.base.adapter import Handler, Standing, Verdict
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Line:
         through = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), proxy)
         self._connecting_as = replace(profile, secrets=profile.secrets.changed(through)) if proxy else profile
         self._quiet_until = 0.0
+        self._clock = PlatformClock()
 
     @functools.cached_property
     def adapter(self) -> Adapter:
@@ -79,7 +81,12 @@ class Line:
     async def request(
         self, method: str, url: str, *, seconds: float = 30, limit: int = limits.PLATFORM_REPLY_BYTES, **options: Any
     ) -> Reply:
-        return await self._client.request(self._connecting_as, method, url, seconds, limit, **options)
+        reply = await self._client.request(self._connecting_as, method, url, seconds, limit, **options)
+        self._clock.hear(reply.headers)
+        return reply
+
+    def now(self) -> float:
+        return self._clock.now()
 
     def socket(self, url: str, **options: Any) -> AbstractAsyncContextManager[Socket]:
         return self._client.socket(self._connecting_as, url, **options)
@@ -91,6 +98,9 @@ class Line:
         pass
 
     async def accept(self, message: Inbound) -> Verdict:
+        raise NotImplementedError
+
+    async def keep(self, event: Json) -> None:
         raise NotImplementedError
 
     async def standing(self, message: Inbound) -> Standing:

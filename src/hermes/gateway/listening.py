@@ -14,8 +14,12 @@ from hermes.delivery.line import Line
 from hermes.gateway.access import doubt_about_allow_list
 from hermes.gateway.reception import Reception
 from hermes.gateway.sharing import Site
-from hermes.platforms.base import Inbound, Manifest, SettingsError
+from hermes.journal.post import arrivals
+from hermes.platforms.base import Adapter, Inbound, Json, Manifest, PlatformError, SettingsError
 from hermes.platforms.base.adapter import Handler, Standing, Verdict
+from hermes.platforms.base.oddities import skipping_oddities
+from hermes.platforms.base.socket import together
+from hermes.storage.log import log
 
 if TYPE_CHECKING:
     from hermes.gateway.station import Station
@@ -32,6 +36,7 @@ class ListeningLine(Line):
         self.station: Station = station
         self.status = LineStatus("connecting")
         self._connected_at = 0.0
+        self._has_arrivals = asyncio.Event()
 
     async def run(self) -> None:
         """Until it is cancelled, or only other settings could help."""
@@ -57,6 +62,7 @@ class ListeningLine(Line):
     def connected(self) -> None:
         if self.status.state != "connected":
             self._connected_at = time.monotonic()
+            self._has_arrivals.set()  # Some may be left from before.
             self._become("connected", doubt_about_allow_list(self.manifest, self.settings))
 
     async def accept(self, message: Inbound) -> Verdict:
@@ -64,6 +70,12 @@ class ListeningLine(Line):
         verdict = await asyncio.shield(self.station.tasks.start(Reception(self, message).receive(), is_awaited=True))
         self.station.meters.messages[self.manifest.name, verdict] += 1
         return verdict
+
+    async def keep(self, event: Json) -> None:
+        try:
+            await self._store.run(lambda connection: arrivals.put(connection, self.manifest.name, event))
+        finally:  # It is stored even if the caller has hung up.
+            self._has_arrivals.set()
 
     async def standing(self, message: Inbound) -> Standing:
         return await Reception(self, message).standing()
@@ -85,8 +97,27 @@ class ListeningLine(Line):
         with self.claim_bot() as holder:
             if holder:
                 raise TokenInUseError(self.manifest, holder)
-            await self.adapter.listen()
+            if type(self.adapter).take is Adapter.take:
+                await self.adapter.listen()
+            else:
+                await together(self.adapter.listen(), self._take_arrivals())
         raise HermesError("The connection has ended.")
+
+    async def _take_arrivals(self) -> None:
+        while await self._has_arrivals.wait():
+            self._has_arrivals.clear()
+            while oldest := await self._store.run(lambda connection: arrivals.oldest(connection, self.manifest.name)):
+                await self._take(*oldest)
+
+    async def _take(self, number: int, event: Json) -> None:
+        try:
+            with skipping_oddities(self):
+                await self.adapter.take(event)
+        except PlatformError as error:
+            if error.passing:
+                raise
+            log(self.profile, "ERROR", f"A {self.manifest.name} message cannot be read, and is skipped. {error}")
+        await self._store.run(lambda connection: arrivals.remove(connection, number))
 
     def _become(self, state: LineState, error: str = "", bug: BaseException | None = None) -> None:
         if self.status != (status := LineStatus(state, self.station.masked(error))):

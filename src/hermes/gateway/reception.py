@@ -32,6 +32,8 @@ class Reception:
 
     async def receive(self) -> Verdict:
         message, station = self._message, self._station
+        if not all(isinstance(each, str) for each in (message.address.chat, message.address.thread, message.reply_to)):
+            raise TypeError("An id must be text.")  # It could not be stored, or not be read back.
         is_in_loop = station.tally.is_bots_loop(station.hasher.id(self._platform, message.address.chat), message)
         if message.is_group and not message.is_for_bot and self._line.settings.flag("REQUIRE_MENTION", True):
             return "ignored"

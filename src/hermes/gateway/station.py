@@ -67,7 +67,7 @@ class Station:
         self._chats: dict[str, Chat] = {}
         self._slots = asyncio.Semaphore(profile.config.gateway.turns_at_once)
         self._pid_file = FileLock(profile.home / "gateway.pid")
-        self._tidied_at = 0.0
+        self._tidied_at = float("-inf")
         self._is_listening = False
 
     async def open(self) -> None:
@@ -118,8 +118,8 @@ class Station:
         await chat.post(item)
         if not chat.is_busy:
             self.gateway.resting.join(chat)
-        if abs(time.time() - self._tidied_at) > _TIDY_EVERY_SECONDS:
-            self._tidied_at = time.time()
+        if time.monotonic() - self._tidied_at > _TIDY_EVERY_SECONDS:
+            self._tidied_at = time.monotonic()
             self.tasks.start(self._tidy())
 
     async def deliver(self, target: str, text: str, key: str) -> bool:

@@ -147,4 +147,5 @@ MIGRATIONS: tuple[Migration, ...] = (
         # What has come over from the original, so that nothing comes twice, or comes back once it is deleted.
         "CREATE TABLE migrated (kind TEXT, name TEXT, mark TEXT NOT NULL, PRIMARY KEY (kind, name))",
     ),
+    ("CREATE TABLE arrivals (id INTEGER PRIMARY KEY, line TEXT NOT NULL, body TEXT NOT NULL)",),
 )

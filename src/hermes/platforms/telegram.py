@@ -7,14 +7,13 @@ import re
 import time
 from typing import Any
 
-import msgspec
-
 from hermes.core import limits
 from hermes.platforms.base import (
     Adapter,
     Address,
     Attachment,
     Inbound,
+    Json,
     Link,
     Manifest,
     MarkupError,
@@ -23,10 +22,11 @@ from hermes.platforms.base import (
     SettingsError,
     TooLargeError,
 )
+from hermes.platforms.base.calls import RefusedError, as_json
+from hermes.platforms.base.channels import is_command
+from hermes.platforms.base.oddities import skipping_oddities
 from hermes.platforms.markup.render import to_html
 from hermes.platforms.markup.spans import Styled, characters, utf16_length
-
-Json = dict[str, Any]
 
 _POLL_SECONDS = 50
 _SHORTEST_POLL_SECONDS = 0.2
@@ -61,8 +61,9 @@ class Telegram(Adapter):
             updates = await self._poll(poll)
             self.link.connected()
             for update in updates:
-                if message := await self._translate(update):
-                    await self.link.accept(message)
+                with skipping_oddities(self.link):
+                    if message := await self._translate(update):
+                        await self.link.accept(message)
                 poll["offset"] = update["update_id"] + 1
             if not updates and poll["timeout"]:  # Some proxies answer at once.
                 await asyncio.sleep(started + _SHORTEST_POLL_SECONDS - time.monotonic())
@@ -80,10 +81,10 @@ class Telegram(Adapter):
             fields["reply_parameters"] = {"message_id": int(message.reply_to), "allow_sending_without_reply": True}
         if file := message.file:
             if file.media_type in ("image/png", "image/jpeg") and len(file.data) <= _PHOTO_BYTES:
-                with contextlib.suppress(_RefusedError):  # Too long and thin for a photo, say.
+                with contextlib.suppress(RefusedError):  # Too long and thin for a photo, say.
                     return await self._upload("photo", fields, file.name, file.data)
             if file.is_voice:
-                with contextlib.suppress(_RefusedError):  # People can refuse voice notes.
+                with contextlib.suppress(RefusedError):  # People can refuse voice notes.
                     timed = fields | {"duration": round(file.voice_seconds)}
                     return await self._upload("voice", timed, file.name, file.data)
             return await self._upload("document", fields, file.name, file.data)
@@ -95,7 +96,7 @@ class Telegram(Adapter):
     async def edit(self, to: Address, message_id: str, message: Outbound) -> None:
         try:
             await self._call("editMessageText", _message(to, message_id) | words(message.text))
-        except _RefusedError as error:
+        except RefusedError as error:
             if "not modified" not in str(error):
                 raise
 
@@ -159,7 +160,7 @@ class Telegram(Adapter):
         text += "".join(f"\n{each['url']}" for each in entities if each.get("type") == "text_link")
         mention = rf"(?i)@{re.escape(self._me.get('username', ''))}\b"
         without = re.sub(rf"(?i)^(/[\w-]+|){mention[4:]}[,:]?", r"\1", text).strip()
-        return without or text, bool(re.search(mention, text) or re.match(r"/[\w-]+(\s|$)", text))
+        return without or text, bool(re.search(mention, text)) or is_command(text)
 
     def _attachments(self, message: Json) -> tuple[Attachment, ...]:
         found = [(message[kind], name) for kind, name in _MEDIA.items() if kind in message]
@@ -186,9 +187,7 @@ class Telegram(Adapter):
     async def _upload(self, kind: str, fields: Json, name: str, data: bytes) -> str:
         from aiohttp import FormData
 
-        texts = {
-            key: each if isinstance(each, str) else msgspec.json.encode(each).decode() for key, each in fields.items()
-        }
+        texts = {key: each if isinstance(each, str) else as_json(each) for key, each in fields.items()}
         form = FormData(texts, quote_fields=False)
         form.add_field(kind, data, filename=name)
         return _id_of(await self._call(f"send{kind.title()}", None, seconds=300, data=form))
@@ -208,11 +207,7 @@ class Telegram(Adapter):
             raise PlatformError(f"{said}. Another program is using this bot's token: stop that one.", retry_after=5)
         if code == 429 or code >= 500:
             raise PlatformError(f"{said}.", retry_after=details.get("retry_after", 0))
-        raise MarkupError(f"{said}.") if "entit" in said.lower() else _RefusedError(f"{said}.", passing=False)
-
-
-class _RefusedError(PlatformError):
-    pass
+        raise MarkupError(f"{said}.") if "entit" in said.lower() else RefusedError(f"{said}.")
 
 
 def _is_in_topic(message: Json) -> bool:

@@ -1,6 +1,7 @@
 """The other end of a platform, as the contract test sees it: a server, a bot's account there, and people."""
 
 import contextlib
+import math
 from abc import ABC, abstractmethod
 
 from support.command import wait_until
@@ -115,6 +116,16 @@ class Counterpart(ABC):
             for each in self._relays:
                 cut.enter_context(each.cut())
             yield
+
+    @contextlib.contextmanager
+    def stalled(self, size):
+        """A connection hangs once more than `size` bytes come at once. Yields a function that says if one has."""
+        (relay,) = self._relays
+        relay.stalls_over = size
+        try:
+            yield lambda: relay.has_stalled
+        finally:
+            relay.stalls_over = math.inf
 
     def set_up(self, hermes, profile="default", **changes):
         """Write the profile's .env. An empty value is not set."""

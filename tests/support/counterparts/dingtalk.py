@@ -36,7 +36,6 @@ class DingTalk(Counterpart):
     not_applicable = {
         "threads": "DingTalk has none.",
         "sent_while_down": "DingTalk keeps nothing for a robot that is away.",
-        "outage": "What is said during one is lost. test_no_replay.py has the rest.",
     }
 
     def __init__(self, server):

@@ -40,7 +40,6 @@ class WeCom(Counterpart):
     not_applicable = {
         "threads": "WeCom has none.",
         "sent_while_down": "WeCom is not known to keep anything for a bot that is away.",
-        "outage": "What is said during one is lost. test_no_replay.py has the rest.",
     }
 
     def __init__(self, server):

@@ -1,4 +1,4 @@
-"""Where chats are. This is the one table with platforms' own ids; all others have their hashes."""
+"""Where chats are. This is the one table that keeps platforms' own ids; all others have their hashes."""
 
 import hmac
 from sqlite3 import Connection

@@ -19,6 +19,7 @@ from hermes.storage.database import transaction
 Role = Literal["owner", "guest", "event"]
 
 _REMEMBERED_SECONDS = 30 * 24 * 3600  # Longer than any platform goes on repeating a message.
+_ALWAYS_REMEMBERED = 1000  # Whatever their age, which a clock that is set forward makes up.
 
 
 class Letter(Struct, frozen=True, omit_defaults=True):
@@ -134,8 +135,10 @@ def forget_old(connection: Connection) -> list[str]:
     """Returns the keys of the refused parcels that went, whose files can go too."""
     old = (time.time() - _REMEMBERED_SECONDS,)
     with transaction(connection):
-        connection.execute("DELETE FROM inbox WHERE created_at < ? AND body IS NULL", old)
+        for table in ("inbox", "outbox"):
+            earlier = f"id <= (SELECT max(id) FROM {table}) - {_ALWAYS_REMEMBERED}"
+            connection.execute(f"DELETE FROM {table} WHERE created_at < ? AND body IS NULL AND {earlier}", old)
         connection.execute("DELETE FROM news WHERE created_at < ?", old)
         refused = connection.execute("SELECT key FROM outbox WHERE created_at < ? AND error != ''", old).fetchall()
-        connection.execute("DELETE FROM outbox WHERE created_at < ? AND (body IS NULL OR error != '')", old)
+        connection.execute("DELETE FROM outbox WHERE created_at < ? AND error != ''", old)
     return [key for (key,) in refused]

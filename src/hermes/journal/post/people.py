@@ -36,7 +36,7 @@ def standing_of(connection: Connection, person: str) -> Standing | None:
 
 
 def all_people(connection: Connection) -> list[Person]:
-    """Without those whose code has run out."""
+    """Without those whose code has run out, or was given before the clock was set far back."""
     rows = connection.execute(
         """SELECT people.*, line, addresses.chat, name FROM people JOIN addresses USING (id)
            WHERE role != 'pending' OR abs(changed_at - ?) < ? ORDER BY changed_at""",
@@ -50,7 +50,7 @@ def ask_to_pair(connection: Connection, person: Place, chat: Place) -> str | Non
     now = time.time()
     pending = {each.id: each for each in all_people(connection) if each.role == "pending"}
     earlier = pending.get(person.id)
-    if now - earlier.changed_at < _REMINDER_SECONDS if earlier else len(pending) >= limits.PENDING_PAIRINGS:
+    if 0 <= now - earlier.changed_at < _REMINDER_SECONDS if earlier else len(pending) >= limits.PENDING_PAIRINGS:
         return None
     code = earlier.code if earlier else "".join(secrets.choice(_LETTERS) for _ in range(8))
     with transaction(connection):

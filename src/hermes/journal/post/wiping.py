@@ -1,6 +1,6 @@
 from sqlite3 import Connection
 
-_TABLES = ("addresses", "people", "conversations", "bookmarks", "inbox", "outbox", "api_answers", "news")
+_TABLES = ("addresses", "people", "conversations", "bookmarks", "arrivals", "inbox", "outbox", "api_answers", "news")
 
 
 def wipe_post(connection: Connection) -> None:

@@ -17,6 +17,7 @@ from hermes.platforms.base import (
     Address,
     Attachment,
     Inbound,
+    Json,
     Link,
     Outbound,
     PlatformError,
@@ -24,9 +25,9 @@ from hermes.platforms.base import (
     SettingsError,
 )
 from hermes.platforms.base.callbacks import path_setting
-from hermes.platforms.base.calls import Json
 from hermes.platforms.base.channels import is_command
 from hermes.platforms.base.messages import decoded
+from hermes.platforms.base.oddities import skipping_oddities
 from hermes.platforms.base.serving import endpoint_of
 from hermes.platforms.markup.render import to_plain
 from hermes.platforms.markup.spans import Styled, utf16_length
@@ -131,8 +132,9 @@ class BlueBubbles(Adapter):
 
     async def _read_after(self, cursor: int) -> int:
         for row in await self._server.rows_after(cursor):
-            if _is_a_message(row):
-                await self._take(await self._completed(row))
+            with skipping_oddities(self.link):
+                if _is_a_message(row):
+                    await self._take(await self._completed(row))
             await self.link.remember(_CURSOR, str(cursor := row["originalROWID"]))
         return cursor
 

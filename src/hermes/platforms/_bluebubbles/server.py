@@ -1,13 +1,11 @@
 """The BlueBubbles server's REST API."""
 
-import time
 from typing import Any
 
-from hermes.platforms.base import Link, PlatformError, Reply, SettingsError
-from hermes.platforms.base.calls import Json
+from hermes.core import limits
+from hermes.platforms.base import Json, Link, PlatformError, Reply, SettingsError
 
 _PAGE = 100
-_OLDEST_SECONDS = 3 * 86400
 
 
 class Server:
@@ -37,9 +35,10 @@ class Server:
 
     async def rows_after(self, row: int) -> list[Json]:
         """In the order in which the Mac got them. Its clock and the senders' have no say in that."""
+        oldest = self._link.now() - limits.CATCH_UP_SECONDS  # iCloud can bring years of history as new rows.
         query = {
             "where": [{"statement": "message.ROWID > :row", "args": {"row": row}}],
-            "after": int(time.time() - _OLDEST_SECONDS) * 1000,  # iCloud can bring years of history as new rows.
+            "after": int(oldest) * 1000,
             "with": ["chats", "attachments"],
             "sort": "ASC",
             "limit": _PAGE,

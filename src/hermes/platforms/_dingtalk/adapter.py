@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import time
 import uuid
 from pathlib import PurePath
 from urllib.parse import quote
@@ -12,8 +11,9 @@ from hermes.core.text import one_line
 from hermes.platforms._dingtalk import stream
 from hermes.platforms._dingtalk.api import Api
 from hermes.platforms._dingtalk.incoming import inbound_of
-from hermes.platforms.base import Adapter, Address, Button, File, Link, Outbound, PlatformError, TooLargeError
-from hermes.platforms.base.calls import Json, RefusedError, as_json, short_key
+from hermes.platforms.base import Adapter, Address, Button, File, Json, Link, Outbound, PlatformError, TooLargeError
+from hermes.platforms.base.calls import RefusedError, as_json, short_key
+from hermes.platforms.base.oddities import skipping_oddities
 from hermes.platforms.markup.dialects import Dialect, to_markdown
 from hermes.platforms.markup.render import to_plain
 from hermes.platforms.markup.spans import Styled, characters, unstyled
@@ -32,7 +32,11 @@ class DingTalk(Adapter):
         """For a chat, its address and when that expires. Whoever has one can write there, so none is stored."""
 
     async def listen(self) -> None:
-        await stream.listen(self.link, self._api, self._take)
+        await stream.listen(self.link, self._api, self._keep)
+
+    async def take(self, event: Json) -> None:
+        if inbound := inbound_of(self._api, event):
+            await self.link.accept(inbound)
 
     async def check(self) -> str:
         await self._api.token.get()
@@ -54,16 +58,16 @@ class DingTalk(Adapter):
         await self._say(to.chat, "text", {"content": to_plain(message.text)})
         return ""
 
-    async def _take(self, message: Json) -> None:
-        if inbound := inbound_of(self._api, message):
-            self._sessions = {chat: each for chat, each in self._sessions.items() if each[1] > time.time()}
-            if url := message.get("sessionWebhook"):
+    async def _keep(self, message: Json) -> None:
+        self._sessions = {chat: each for chat, each in self._sessions.items() if each[1] > self.link.now()}
+        with skipping_oddities(self.link):
+            if (url := message.pop("sessionWebhook", "")) and (inbound := inbound_of(self._api, message)):
                 self._sessions[inbound.address.chat] = url, int(message.get("sessionWebhookExpiredTime") or 0) / 1000
-            await self.link.accept(inbound)
+        await self.link.keep(message)
 
     async def _say(self, chat: str, kind: str, content: Json) -> None:
         url, expires_at = self._sessions.get(chat, ("", 0))
-        if time.time() < expires_at:
+        if self.link.now() < expires_at:
             with contextlib.suppress(RefusedError):
                 await self._api.post(url, {"msgtype": kind, kind: content})
                 return

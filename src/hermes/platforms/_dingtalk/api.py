@@ -2,9 +2,9 @@
 
 import re
 
-from hermes.platforms.base import File, Link, PlatformError, Reply, SettingsError
+from hermes.platforms.base import File, Json, Link, PlatformError, Reply, SettingsError
 from hermes.platforms.base.access_token import AccessToken, StaleTokenError
-from hermes.platforms.base.calls import Json, RefusedError, as_json, fetch_signed
+from hermes.platforms.base.calls import RefusedError, as_json, fetch_signed
 
 _STALE = (40014, 42001, "InvalidAuthentication")
 _PASSING = re.compile(r"(?i)^(-1|88|90002|90018|130101|410100)$|qps|throttl|too\.?fast")

@@ -3,8 +3,7 @@
 import functools
 
 from hermes.platforms._dingtalk.api import Api
-from hermes.platforms.base import Address, Attachment, Inbound
-from hermes.platforms.base.calls import Json
+from hermes.platforms.base import Address, Attachment, Inbound, Json
 
 _NAMES = {"picture": ("image.png", "image/png"), "audio": ("voice.amr", "audio/amr"), "video": ("video.mp4", "")}
 

@@ -1,13 +1,10 @@
-import hashlib
 import re
-
-import msgspec
 
 from hermes.platforms._discord.api import Api, RefusedError
 from hermes.platforms._discord.incoming import Incoming
 from hermes.platforms._discord.session import Session
-from hermes.platforms.base import Adapter, Address, File, Link, Outbound, PlatformError
-from hermes.platforms.base.channels import Json
+from hermes.platforms.base import Adapter, Address, File, Json, Link, Outbound, PlatformError
+from hermes.platforms.base.calls import as_json, short_key
 from hermes.platforms.base.socket import together
 from hermes.platforms.markup.dialects import Dialect, to_markdown
 from hermes.platforms.markup.spans import Styled, utf16_length
@@ -29,6 +26,9 @@ class Discord(Adapter):
     async def listen(self) -> None:
         await together(self._session.run(), self._incoming.backlog.run())
 
+    async def take(self, event: Json) -> None:
+        await self._incoming.take(event)
+
     async def check(self) -> str:
         return str((await self._api.call("GET", "/users/@me")).get("username", ""))
 
@@ -36,9 +36,10 @@ class Discord(Adapter):
         return utf16_length(to_markdown(text, _DIALECT)) <= 2000
 
     async def send(self, to: Address, message: Outbound) -> str:
-        nonce = hashlib.sha256(message.key.encode()).hexdigest()[:25]
-        fields: Json = words(message.text) | {"nonce": nonce, "enforce_nonce": True}
-        fields["flags"] |= _SILENT * message.is_aside
+        fields: Json = words(message.text, is_aside=message.is_aside) | {
+            "nonce": short_key(message)[:25],
+            "enforce_nonce": True,
+        }
         keys = [{"type": 2, "style": 2, "label": each.label[:80], "custom_id": each.text} for each in message.buttons]
         if keys:
             fields["components"] = [{"type": 1, "components": keys[at : at + 5]} for at in range(0, len(keys), 5)][:5]
@@ -52,7 +53,8 @@ class Discord(Adapter):
         return await self._post(to, fields, message.file)
 
     async def edit(self, to: Address, message_id: str, message: Outbound) -> None:
-        await self._api.call("PATCH", f"{_channel(to)}/messages/{message_id}", json=words(message.text))
+        fields = words(message.text, is_aside=message.is_aside)
+        await self._api.call("PATCH", f"{_channel(to)}/messages/{message_id}", json=fields)
 
     async def delete(self, to: Address, message_id: str) -> None:
         await self._api.call("DELETE", f"{_channel(to)}/messages/{message_id}")
@@ -66,14 +68,15 @@ class Discord(Adapter):
             from aiohttp import FormData
 
             form = FormData(quote_fields=False)
-            form.add_field("payload_json", msgspec.json.encode(fields).decode(), content_type="application/json")
+            form.add_field("payload_json", as_json(fields), content_type="application/json")
             form.add_field("files[0]", file.data, filename=file.name, content_type=file.media_type)
             options = {"data": form, "seconds": 300}
         return str((await self._api.call("POST", f"{_channel(to)}/messages", **options)).get("id", ""))
 
 
-def words(text: Styled) -> Json:
-    return {"content": to_markdown(text, _DIALECT), "allowed_mentions": {"parse": []}, "flags": _NO_PREVIEWS}
+def words(text: Styled, *, is_aside: bool = False) -> Json:
+    flags = _NO_PREVIEWS | _SILENT * is_aside  # An edit must repeat them all.
+    return {"content": to_markdown(text, _DIALECT), "allowed_mentions": {"parse": []}, "flags": flags}
 
 
 def _channel(at: Address) -> str:

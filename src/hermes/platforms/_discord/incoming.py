@@ -3,20 +3,24 @@
 import contextlib
 import functools
 import re
+from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
 from hermes.platforms._discord.api import Api, RefusedError
-from hermes.platforms.base import Address, Attachment, Inbound, Link, PlatformError
+from hermes.platforms.base import Address, Attachment, Inbound, Json, Link, PlatformError
 from hermes.platforms.base.backlog import Backlog
-from hermes.platforms.base.channels import Channels, Details, Json, is_command, without_name
+from hermes.platforms.base.calls import fetch_signed
+from hermes.platforms.base.channels import Channels, Details, is_command, without_name
+from hermes.platforms.base.oddities import skipping_oddities
 
 _EPOCH_MS = 1420070400000
 _PLAIN, _REPLY = 0, 19
 _COMMAND, _PRESS = 2, 3
-_THREADS, _CAN_HAVE_THREADS = (10, 11, 12), (0, 5)
+_THREADS, _CAN_HAVE_THREADS, _FORUMS = (10, 11, 12), (0, 5), (15, 16)
 _HAS_A_THREAD = 160004
 _PAGE = 100
+_OWNERS_ASKED_FOR = 10  # Discord blocks a bot that opens many direct chats at once.
 
 
 class Incoming:
@@ -24,21 +28,47 @@ class Incoming:
         self._link = link
         self._api = api
         self._me = ""
+        self._servers: list[str] = []
         self._channels = Channels(link)
         self._details = Details(lambda path: api.call("GET", path, seconds=5))
-        self.backlog = Backlog(link, self._read_since)
+        self.backlog = Backlog(link, self._read_since, self._list_chats)
 
     async def handle(self, event: str, data: Json) -> None:
         if event == "READY":
-            self._me = data["user"]["id"]
+            self._me, self._servers = data["user"]["id"], [each["id"] for each in data.get("guilds", ())]
             self.backlog.missed_some()
         elif event == "MESSAGE_CREATE":
-            with self._channels.skipping_oddities():
-                await self.backlog.before(await self._address(data))
-            await self._take(data)
+            await self._link.keep({"message": data})
         elif event == "INTERACTION_CREATE" and data.get("type") in (_COMMAND, _PRESS):
-            with self._channels.skipping_oddities():
-                await self._interact(data)
+            await self._link.keep({"interaction": data | {"token": ""}})
+            with skipping_oddities(self._link), contextlib.suppress(PlatformError):  # It only stops a spinner.
+                await self._acknowledge(data)
+
+    async def take(self, event: Json) -> None:
+        if "message" in event:
+            await self.backlog.before(await self._address(event["message"]))
+            await self._take(event["message"])
+        elif not self._channels.is_shut(inbound := await self._interaction(event["interaction"])):
+            await self._link.accept(inbound)
+
+    async def _list_chats(self, since: float) -> AsyncIterator[Address]:
+        async for channel in self._all_channels():
+            is_thread = channel["type"] in _THREADS
+            if channel["type"] not in _FORUMS and _time_of(channel.get("last_message_id") or "0") > since:
+                yield Address(channel["parent_id"], channel["id"]) if is_thread else Address(channel["id"])
+
+    async def _all_channels(self) -> AsyncIterator[Json]:
+        """A bot cannot list its direct chats, only ask for the one with a given person."""
+        for owner in self._link.settings.items("ALLOWED_USERS")[:_OWNERS_ASKED_FOR]:
+            with contextlib.suppress(RefusedError):
+                if owner.isdecimal():
+                    yield await self._api.call("POST", "/users/@me/channels", json={"recipient_id": owner})
+        for server in self._servers:
+            with contextlib.suppress(RefusedError):
+                channels = await self._api.call("GET", f"/guilds/{server}/channels")
+                active = await self._api.call("GET", f"/guilds/{server}/threads/active")
+                for channel in (*channels, *active["threads"]):
+                    yield channel
 
     async def _read_since(self, at: Address, since: float) -> None:
         path, after = f"/channels/{at.thread or at.chat}", int(since * 1000 - _EPOCH_MS) << 22
@@ -51,27 +81,28 @@ class Incoming:
                 return
 
     async def _take(self, message: Json) -> None:
-        with self._channels.skipping_oddities():
+        with skipping_oddities(self._link):
             if message["author"]["id"] != self._me and message.get("type", _PLAIN) in (_PLAIN, _REPLY):
                 inbound = await self._envelope(message, message["author"])
                 if not self._channels.is_shut(inbound):
                     await self._link.accept(await self._threaded(await self._filled(inbound, message), message))
             await self.backlog.reached(_time_of(message["id"]))
 
-    async def _interact(self, interaction: Json) -> None:
+    async def _interaction(self, interaction: Json) -> Inbound:
         """A button, or a slash command that the application has from another program."""
         data, user = interaction["data"], (interaction.get("member") or interaction)["user"]
         words = (str(each.get("value", each["name"])) for each in data.get("options", ()))
         text = data.get("custom_id") or " ".join([f"/{data['name']}", *words])
-        inbound = replace(await self._envelope(interaction, user), text=text, is_for_bot=True)
-        is_taken = not self._channels.is_shut(inbound) and await self._link.accept(inbound) in ("accepted", "duplicate")
-        if interaction["type"] == _PRESS:
-            answer: Json = {"type": 6}  # The buttons stay: in a group, the question may be someone else's.
-        else:
+        return replace(await self._envelope(interaction, user), text=text, is_for_bot=True)
+
+    async def _acknowledge(self, interaction: Json) -> None:
+        answer: Json = {"type": 6}  # The buttons stay: in a group, the question may be someone else's.
+        if interaction["type"] == _COMMAND:
+            inbound = await self._interaction(interaction)
+            is_taken = not self._channels.is_shut(inbound) and await self._link.standing(inbound) == "known"
             answer = {"type": 4, "data": {"content": "Received." if is_taken else "Not here.", "flags": 1 << 6}}
-        with contextlib.suppress(PlatformError):  # It only stops a spinner.
-            path = f"/interactions/{interaction['id']}/{interaction['token']}/callback"
-            await self._api.call("POST", path, json=answer, seconds=5)
+        path = f"/interactions/{interaction['id']}/{interaction['token']}/callback"
+        await self._api.call("POST", path, json=answer, seconds=5)
 
     async def _envelope(self, event: Json, user: Json) -> Inbound:
         is_group, name = bool(event.get("guild_id")), _name(user)
@@ -147,10 +178,7 @@ class Incoming:
         return Attachment(file.get("filename", "file"), file.get("content_type") or "", file.get("size", 0), fetch)
 
     async def _download(self, url: str, limit: int) -> bytes:
-        reply = await self._link.request("GET", url, seconds=120, limit=limit)
-        if reply.status != 200:
-            raise reply.failure(f"Discord answered HTTP {reply.status}.")
-        return reply.body
+        return (await fetch_signed(self._link, url, limit)).body
 
 
 def _time_of(snowflake: str) -> float:

@@ -6,8 +6,7 @@ import sys
 from collections.abc import Awaitable, Callable
 
 from hermes.platforms._discord.api import WRONG_TOKEN, Api
-from hermes.platforms.base import ClosedError, Link, PlatformError, SettingsError, Socket
-from hermes.platforms.base.channels import Json
+from hermes.platforms.base import ClosedError, Json, Link, PlatformError, SettingsError, Socket
 from hermes.platforms.base.socket import together
 
 _DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME, _RECONNECT, _INVALID_SESSION, _HELLO, _ACK = 0, 1, 2, 6, 7, 9, 10, 11
@@ -29,8 +28,8 @@ class Session:
         self._handle = handle
         self._ready: Json = {}
         """What Discord said when the session began. Empty if there is none to resume."""
-        self._received: int | None = None
-        self._handled = 0
+        self._handled: int | None = None
+        """A resume names the last event that was stored, and Discord repeats those after it."""
         self._is_answered = True
         self._is_resume_url_down = False
 
@@ -86,21 +85,19 @@ class Session:
         if session := self._ready.get("session_id"):
             await socket.send({"op": _RESUME, "d": {"token": token, "session_id": session, "seq": self._handled}})
         else:
-            self._received, properties = None, {"os": sys.platform, "browser": "hermes", "device": "hermes"}
+            self._handled, properties = None, {"os": sys.platform, "browser": "hermes", "device": "hermes"}
             await socket.send({"op": _IDENTIFY, "d": {"token": token, "intents": _INTENTS, "properties": properties}})
-        events: asyncio.Queue[Json] = asyncio.Queue()
         seconds = hello["d"]["heartbeat_interval"] / 1000
-        await together(self._read(socket, events), self._beat(socket, seconds), self._work(events))
+        await together(self._read(socket), self._beat(socket, seconds))
 
-    async def _read(self, socket: Socket, events: asyncio.Queue[Json]) -> None:
+    async def _read(self, socket: Socket) -> None:
         while (frame := await socket.receive_json())["op"] != _RECONNECT:
             if frame["op"] == _DISPATCH:
-                self._received = frame.get("s")
-                events.put_nowait(frame)
+                await self._dispatch(frame)
             elif frame["op"] == _ACK:
                 self._is_answered = True
             elif frame["op"] == _HEARTBEAT:
-                await socket.send({"op": _HEARTBEAT, "d": self._received})
+                await socket.send({"op": _HEARTBEAT, "d": self._handled})
             elif frame["op"] == _INVALID_SESSION:
                 self._ready = self._ready if frame.get("d") else {}
                 raise PlatformError("Discord has ended the session.", retry_after=1)
@@ -109,16 +106,13 @@ class Session:
         await asyncio.sleep(seconds * random.random())
         while self._is_answered:
             self._is_answered = False
-            await socket.send({"op": _HEARTBEAT, "d": self._received})
+            await socket.send({"op": _HEARTBEAT, "d": self._handled})
             await asyncio.sleep(seconds)
         raise PlatformError("Discord's gateway has gone silent.")
 
-    async def _work(self, events: asyncio.Queue[Json]) -> None:
-        """A resume names the last event that was stored, so Discord repeats those that were only received."""
-        while True:
-            event = await events.get()
-            if event["t"] == "READY":
-                self._ready, self._handled = event["d"], event.get("s") or 0
-            self._link.connected()
-            await self._handle(event["t"], event.get("d") or {})
-            self._handled = event.get("s") or self._handled
+    async def _dispatch(self, event: Json) -> None:
+        if event["t"] == "READY":
+            self._ready = event["d"]
+        await self._handle(event["t"], event.get("d") or {})
+        self._handled = event.get("s") or self._handled
+        self._link.connected()

@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import re
-import time
 from email.utils import formatdate
 
 import msgspec
@@ -44,6 +43,7 @@ class Cursor(Struct, frozen=True):
     numbering: int
     uid: int
     arrived_at: float
+    """By the server's clock."""
 
 
 class Letterhead(Struct, frozen=True):
@@ -101,7 +101,9 @@ class Email(Adapter):
     async def _resume(self, imap: Imap, kept: str) -> Cursor:
         numbering, newest = await imap.select()
         if not kept:  # What is there already was not written to the bot.
-            return Cursor(numbering, newest, int(time.time()))
+            last = await imap.search(f"UID {newest + 1}:*")
+            mail = await imap.fetch(last[0], "HEADER", 1) if last and last[0] <= newest else None
+            return Cursor(numbering, newest, mail.arrived_at + 1 if mail else _DAY)
         cursor = msgspec.json.decode(kept, type=Cursor)
         if cursor.numbering == numbering:
             return cursor

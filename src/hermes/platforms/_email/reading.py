@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from email import message_from_bytes, policy
 from email.message import EmailMessage
-from typing import cast
+from typing import Any, cast
 
 from hermes.core.text import decode_text, well_formed
 from hermes.platforms._email.quotes import Reply, read_reply, without_signature
 from hermes.platforms._email.threads import Heading
 from hermes.platforms.base import File
+from hermes.platforms.base.channels import is_command
 
 # Mail that says the first is as a rule written in the second.
 _WIDER = {
@@ -21,11 +22,17 @@ _WIDER = {
     "shift_jis": "cp932",
     "iso-8859-1": "cp1252",
 }
+_HEADER_CHARACTERS = 2000
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
 
 
 def parse(data: bytes) -> EmailMessage:
-    return message_from_bytes(data, EmailMessage, policy=policy.default)
+    return message_from_bytes(data, EmailMessage, policy=policy.default.clone(header_factory=_header))
+
+
+def _header(name: str, value: str) -> Any:
+    """Python takes time by the square of its length, and any stranger can send one."""
+    return policy.default.header_factory(name, value[:_HEADER_CHARACTERS])
 
 
 def read_mail(data: bytes, heading: Heading, addresses: Sequence[str]) -> tuple[Reply, list[File]]:
@@ -39,7 +46,7 @@ def read_mail(data: bytes, heading: Heading, addresses: Sequence[str]) -> tuple[
         reply = read_reply(text, addresses)
         return reply if reply.words or files else Reply(text.strip()), files
     words, subject = without_signature(text), heading.subject
-    if not subject or re.match(r"/[\w-]+(\s|$)", words):
+    if not subject or is_command(words):
         return Reply(words), files
     return Reply(f"Subject: {subject}\n\n{words}" if words else subject), files
 

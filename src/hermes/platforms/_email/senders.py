@@ -8,6 +8,7 @@ from itertools import takewhile
 
 _ONLY_IN_AUTOMATIC = {"list-id", "list-unsubscribe", "x-autoreply", "x-autorespond", "x-failed-recipients"}
 _NOBODY = re.compile(r"(?i)mailer-daemon|(do[-_.]?not|no)[-_.]?reply([-+_.].*)?|bounces?([-+].*)?")
+_LONGEST_FROM = 1000  # Of a much longer one, only the start has been parsed.
 _SIGNERS = {"dmarc": ("header.from",), "dkim": ("header.d", "header.i"), "spf": ("smtp.mailfrom",)}
 
 
@@ -19,7 +20,7 @@ def raw_headers(mail: EmailMessage, name: str) -> list[str]:
 def author_of(mail: EmailMessage) -> Address | None:
     """None unless it is beyond doubt. Otherwise the server may have checked another than we would read."""
     headers = mail.get_all("from", [])
-    if len(headers) != 1 or len(headers[0].addresses) != 1:
+    if len(headers) != 1 or len(headers[0].addresses) != 1 or len(raw_headers(mail, "from")[0]) > _LONGEST_FROM:
         return None
     author: Address = headers[0].addresses[0]
     written = re.fullmatch(r"[^<>]*<([^<>]*)>\s*|([^<>]*)", ";".join(_clauses(raw_headers(mail, "from")[0])))
@@ -64,17 +65,17 @@ def _results(clause: str) -> Iterator[tuple[str, str, str]]:
 
 def _clauses(header: str) -> list[str]:
     """Split at semicolons. Comments and quoted text hold the sender's words, so they must not count as syntax."""
-    clauses, depth, is_quoted = [""], 0, False
+    clauses, depth, is_quoted = [list[str]()], 0, False
     for sign in re.findall(r"\\.|.", header):
         if is_quoted:
             is_quoted = sign != '"'
-            clauses[-1] += re.sub(r"[^\w.@+-]", "_", sign) * is_quoted
+            clauses[-1].append(re.sub(r"[^\w.@+-]", "_", sign) * is_quoted)
         elif depth or sign == "(":
             depth += (sign == "(") - (sign == ")")
         elif sign == '"':
             is_quoted = True
         elif sign == ";":
-            clauses.append("")
+            clauses.append([])
         else:
-            clauses[-1] += sign
-    return clauses
+            clauses[-1].append(sign)
+    return ["".join(each) for each in clauses]

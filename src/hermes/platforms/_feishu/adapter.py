@@ -1,14 +1,23 @@
 """A message can be edited only twenty times, so what keeps changing is a CardKit card, which has no such limit."""
 
 import contextlib
-import time
 
 from hermes.core import limits
 from hermes.platforms._feishu import connection, content, webhook
 from hermes.platforms._feishu.api import Api
 from hermes.platforms._feishu.incoming import Incoming
-from hermes.platforms.base import Adapter, Address, File, Link, Outbound, PlatformError, SettingsError, TooLargeError
-from hermes.platforms.base.calls import Json, RefusedError, as_json, short_key
+from hermes.platforms.base import (
+    Adapter,
+    Address,
+    File,
+    Json,
+    Link,
+    Outbound,
+    PlatformError,
+    SettingsError,
+    TooLargeError,
+)
+from hermes.platforms.base.calls import RefusedError, as_json, short_key
 from hermes.platforms.markup.spans import Styled
 
 _IMAGE_BYTES = 10 * limits.MB
@@ -23,13 +32,17 @@ class Feishu(Adapter):
         super().__init__(link)
         self._api = Api(link)
         self._incoming = Incoming(link, self._api)
+        self._latest_tick = 0
 
     async def listen(self) -> None:
         if self._uses_webhook():
             await self._api.token.get()
-            await webhook.listen(self.link, self._incoming.take)
+            await webhook.listen(self.link)
         else:
-            await connection.listen(self.link, self._api, self._incoming.take)
+            await connection.listen(self.link, self._api)
+
+    async def take(self, event: Json) -> None:
+        await self._incoming.take(event)
 
     async def check(self) -> str:
         if self._uses_webhook():
@@ -47,7 +60,7 @@ class Feishu(Adapter):
             if card := await self._make_card(message):
                 with contextlib.suppress(RefusedError):
                     sent = await self._post(to, message, "interactive", {"type": "card", "data": {"card_id": card}})
-                    return f"{sent} {card} {_milliseconds() - 1}"
+                    return f"{sent} {card} {self._tick()}"
             if message.is_draft:
                 return ""
         if message.buttons or any(span.marks for span in message.text):
@@ -63,7 +76,7 @@ class Feishu(Adapter):
             return
         _, card, made_at = message_id.split(" ")
         # Each change needs a higher number than the last, and the card's age is one even after a restart.
-        path, number = f"cardkit/v1/cards/{card}", _milliseconds() - int(made_at)
+        path, number = f"cardkit/v1/cards/{card}", self._tick() - int(made_at)
         with contextlib.suppress(RefusedError):  # Streaming ends by itself after ten minutes.
             if message.is_draft:
                 body = {"content": content.markdown(message.text)}
@@ -111,6 +124,7 @@ class Feishu(Adapter):
         path = f"im/v1/messages?receive_id_type={_ID_TYPES.get(to.chat[:3], 'chat_id')}"
         return str((await self._api.call("POST", path, body | {"receive_id": to.chat})).get("message_id", ""))
 
-
-def _milliseconds() -> int:
-    return time.time_ns() // 1_000_000
+    def _tick(self) -> int:
+        """The time in milliseconds, each at least two after the last."""
+        self._latest_tick = max(self._latest_tick + 2, int(self.link.now() * 1000))
+        return self._latest_tick

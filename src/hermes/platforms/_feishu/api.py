@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from hermes.platforms.base import File, Link, PlatformError, Reply, SettingsError
+from hermes.platforms.base import File, Json, Link, PlatformError, Reply, SettingsError
 from hermes.platforms.base.access_token import AccessToken, StaleTokenError
-from hermes.platforms.base.calls import Json, RefusedError, as_json
+from hermes.platforms.base.calls import RefusedError, as_json
 
 _SERVERS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
 _JSON = {"Content-Type": "application/json; charset=utf-8"}
@@ -59,8 +59,11 @@ class Api:
         return answer["tenant_access_token"], answer.get("expire", 1800)
 
     async def _log_in(self, path: str, login: Json) -> Json:
+        reply = await self._link.request("POST", f"{self._server}/{path}", json=login)
+        if not reply.body.startswith(b"{"):  # A page from something on the way says nothing of the credentials.
+            raise PlatformError(f"Feishu answered HTTP {reply.status}.")
         try:
-            return _answer(await self._link.request("POST", f"{self._server}/{path}", json=login))
+            return _answer(reply)
         except (RefusedError, StaleTokenError) as error:
             advice = "Check FEISHU_APP_ID and FEISHU_APP_SECRET, and that FEISHU_DOMAIN is lark for an app of Lark's."
             raise SettingsError(f"{error} {advice}") from None

@@ -2,20 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
 from hermes.platforms._feishu.api import Api
 from hermes.platforms._feishu.frames import Frame, decode, encode
 from hermes.platforms.base import Link, Socket
-from hermes.platforms.base.calls import Json
 from hermes.platforms.base.messages import decoded
-from hermes.platforms.base.read_ahead import read_ahead
 from hermes.platforms.base.socket import together
 
 
-async def listen(link: Link, api: Api, take: Callable[[Json], Awaitable[None]]) -> None:
+async def listen(link: Link, api: Api) -> None:
     endpoint = await api.socket_address()
     service = re.search(r"[?&]service_id=(\d+)", endpoint["URL"])
     ping = Frame(service=int(service[1]) if service else 0, headers={"type": "ping"})
@@ -27,15 +24,11 @@ async def listen(link: Link, api: Api, take: Callable[[Json], Awaitable[None]]) 
                 await socket.send(encode(ping))
                 await asyncio.sleep(seconds)
 
-        async def take_and_acknowledge(frame: Frame) -> None:
-            await take(decoded(frame.payload, dict, "An event"))
-            await socket.send(encode(replace(frame, payload=b'{"code":200}')))
-
         link.connected()
-        await read_ahead(lambda put: together(_read(socket, put), keep_alive()), take_and_acknowledge)
+        await together(_read(link, socket), keep_alive())
 
 
-async def _read(socket: Socket, put: Callable[[Frame], None]) -> None:
+async def _read(link: Link, socket: Socket) -> None:
     unfinished: dict[str, dict[int, bytes]] = {}
     while True:
         if (frame := decode(await socket.receive())).method != 1:
@@ -43,4 +36,6 @@ async def _read(socket: Socket, put: Callable[[Frame], None]) -> None:
         parts = unfinished.setdefault(name := frame.headers.get("message_id", ""), {})
         parts[int(frame.headers.get("seq", 0))] = frame.payload
         if len(parts) >= int(frame.headers.get("sum", 1)):
-            put(replace(frame, payload=b"".join(part for _, part in sorted(unfinished.pop(name).items()))))
+            event = b"".join(part for _, part in sorted(unfinished.pop(name).items()))
+            await link.keep(decoded(event, dict, "An event"))
+            await socket.send(encode(replace(frame, payload=b'{"code":200}')))

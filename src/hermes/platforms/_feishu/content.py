@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hermes.platforms.base import Button, PlatformError
-from hermes.platforms.base.calls import Json, as_json
+from hermes.platforms.base import Button, Json, PlatformError
+from hermes.platforms.base.calls import as_json
 from hermes.platforms.base.messages import decoded
 from hermes.platforms.markup.dialects import Dialect, escaping, to_markdown
 from hermes.platforms.markup.render import to_plain

@@ -2,16 +2,15 @@
 
 import contextlib
 import functools
-import re
 
 from msgspec.structs import replace
 
 from hermes.platforms._feishu import content
 from hermes.platforms._feishu.api import Api
-from hermes.platforms.base import Address, Attachment, Inbound, Link, PlatformError
-from hermes.platforms.base.calls import Json
+from hermes.platforms.base import Address, Attachment, Inbound, Json, Link, PlatformError
+from hermes.platforms.base.channels import is_command
 
-_PATIENCE_SECONDS = 1.5  # An event is sent again unless it is acknowledged within three.
+_PATIENCE_SECONDS = 5
 
 
 class Incoming:
@@ -52,7 +51,7 @@ class Incoming:
             aliases=people[1:],
             text=text,
             is_group=is_group,
-            is_for_bot=bool(mine or re.match(r"/[\w-]+(\s|$)", text)),
+            is_for_bot=bool(mine) or is_command(text),
             is_from_bot=sender.get("sender_type", "user") != "user",
             sent_at=int(message.get("create_time") or 0) / 1000,
             reply_to=name * is_group,

@@ -2,14 +2,13 @@
 
 import base64
 import hashlib
-import hmac
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 
 from aiohttp import web
 
 from hermes.core import limits
-from hermes.platforms.base import Link, PlatformError, Settings, SettingsError
-from hermes.platforms.base.calls import Json
+from hermes.platforms.base import Json, Link, PlatformError, Settings, SettingsError
+from hermes.platforms.base.callbacks import is_same_secret, path_setting
 from hermes.platforms.base.cipher import decrypt_cbc
 from hermes.platforms.base.messages import decoded
 from hermes.platforms.base.serving import RequestError, read_body
@@ -25,21 +24,20 @@ def secrets_of(settings: Settings) -> tuple[str, str]:
     return key, token
 
 
-async def listen(link: Link, take: Callable[[Json], Awaitable[None]]) -> None:
+async def listen(link: Link) -> None:
     key, token = secrets_of(link.settings)
 
     async def handle(request: web.BaseRequest) -> web.Response:
         try:
-            event = _genuine(await read_body(request, limits.MB), request.headers, key, token)
+            event = _genuine(await read_body(request, limits.WEBHOOK_BODY_BYTES), request.headers, key, token)
         except RequestError as error:
             return web.json_response({"msg": str(error)}, status=error.status)
         if _is_challenge(event):
             return web.json_response({"challenge": event.get("challenge")})
-        await take(event)
+        await link.keep(event)
         return web.json_response({})
 
-    path = link.settings.text("WEBHOOK_PATH").strip("/") or "feishu/webhook"
-    await link.serve_profile(8765, [f"/{path}"], handle)
+    await link.serve_profile(8765, [path_setting(link, "/feishu/webhook")], handle)
 
 
 def _genuine(body: bytes, headers: Mapping[str, str], key: str, token: str) -> Json:
@@ -53,21 +51,14 @@ def _genuine(body: bytes, headers: Mapping[str, str], key: str, token: str) -> J
         given = (event.get("header") or event).get("token", "")
     except (PlatformError, ValueError, TypeError, AttributeError):
         raise refusal from None
-    signed = _bytes(headers.get("X-Lark-Request-Timestamp", "") + headers.get("X-Lark-Request-Nonce", "") + key) + body
-    is_signed = _is_same(headers.get("X-Lark-Signature", ""), hashlib.sha256(signed).hexdigest())
+    before = headers.get("X-Lark-Request-Timestamp", "") + headers.get("X-Lark-Request-Nonce", "") + key
+    signed = before.encode(errors="replace") + body
+    is_signed = is_same_secret(headers.get("X-Lark-Signature", ""), hashlib.sha256(signed).hexdigest())
     is_excused = _is_challenge(event) and (is_encrypted or token)  # Feishu does not sign it.
-    if (key and not is_signed and not is_excused) or (token and not _is_same(str(given), token)):
+    if (key and not is_signed and not is_excused) or (token and not is_same_secret(str(given), token)):
         raise refusal
     return event
 
 
 def _is_challenge(event: Json) -> bool:
     return event.get("type") == "url_verification"
-
-
-def _is_same(given: str, expected: str) -> bool:
-    return hmac.compare_digest(_bytes(given), _bytes(expected))
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="replace")

@@ -9,8 +9,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from hermes.core import limits
-from hermes.platforms.base import ClosedError, PlatformError, Settings, SettingsError, Socket
-from hermes.platforms.base.calls import Json
+from hermes.platforms.base import ClosedError, Json, PlatformError, Settings, SettingsError, Socket
 
 _ANSWER_SECONDS = 60
 _FRAME_BYTES = 64 * limits.MB  # All states come in one.

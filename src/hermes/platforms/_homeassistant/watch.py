@@ -6,8 +6,7 @@ import json
 import time
 from fnmatch import fnmatchcase
 
-from hermes.platforms.base import Address, Inbound, Link
-from hermes.platforms.base.calls import Json
+from hermes.platforms.base import Address, Inbound, Json, Link
 from hermes.platforms.homeassistant import NOTIFICATIONS
 
 _TOLD = "states told"

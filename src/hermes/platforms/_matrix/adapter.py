@@ -10,11 +10,12 @@ import msgspec
 
 from hermes.platforms._matrix import media
 from hermes.platforms._matrix.events import BOT_MARK, Event, read_events, read_message
-from hermes.platforms._matrix.homeserver import Homeserver, Json, RefusedError
+from hermes.platforms._matrix.homeserver import Homeserver, RefusedError
 from hermes.platforms._matrix.incoming import envelope, translate, with_context
 from hermes.platforms._matrix.keyring import Keyring
 from hermes.platforms._matrix.rooms import Room, Rooms, sync_filter
-from hermes.platforms.base import Adapter, Address, Inbound, Link, Outbound, PlatformError
+from hermes.platforms.base import Adapter, Address, Inbound, Json, Link, Outbound, PlatformError
+from hermes.platforms.base.oddities import skipping_oddities
 from hermes.platforms.markup.render import to_html, to_plain
 from hermes.platforms.markup.spans import Styled
 from hermes.storage.log import log
@@ -135,7 +136,8 @@ class Matrix(Adapter):
             async with self._passing_over(room):
                 for event in await self._rooms.new_events(room, changes.get("timeline", {}), since, news["next_batch"]):
                     if event.sender != self._me and event.state_key is None:
-                        await self._hear(await self._rooms.get(room), event)
+                        with skipping_oddities(self.link):
+                            await self._hear(await self._rooms.get(room), event)
 
     async def _take_keys(self, news: Json) -> None:
         if encryption := await self._keyring.encryption():
@@ -150,7 +152,8 @@ class Matrix(Adapter):
     async def _passing_over(self, room: str) -> AsyncIterator[None]:
         """One that the bot has been thrown out of, say, must not hold up the rest."""
         try:
-            yield
+            with skipping_oddities(self.link):
+                yield
         except RefusedError as error:
             if error.passing:
                 raise

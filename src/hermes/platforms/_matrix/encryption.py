@@ -18,8 +18,9 @@ from nio.responses import KeysClaimResponse, KeysQueryResponse, KeysUploadRespon
 from nio.store import SqliteStore
 
 from hermes.platforms._matrix.events import Event
-from hermes.platforms._matrix.homeserver import Homeserver, Json, Login, RefusedError
+from hermes.platforms._matrix.homeserver import Homeserver, Login, RefusedError
 from hermes.platforms._matrix.rooms import Room
+from hermes.platforms.base import Json
 from hermes.storage.files import read_bytes, replace_file
 
 _ONE_TIME_KEY = "signed_curve25519"

@@ -8,10 +8,8 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from hermes.platforms.base import Link, PlatformError, Reply, SettingsError
+from hermes.platforms.base import Json, Link, PlatformError, Reply, SettingsError
 from hermes.storage.files import make_folder, read_bytes, replace_file
-
-Json = dict[str, Any]
 
 _CLIENT = "/_matrix/client/v3"
 _MEANINGS = {"M_FORBIDDEN": "The bot is not in that room, or may not do that there.", "M_TOO_LARGE": "It is too large."}

@@ -11,6 +11,7 @@ from hermes.platforms._matrix.events import Event, FileInfo, Message, Relation, 
 from hermes.platforms._matrix.homeserver import Homeserver
 from hermes.platforms._matrix.rooms import Room, Rooms
 from hermes.platforms.base import Address, Attachment, Inbound
+from hermes.platforms.base.channels import is_command
 
 Opener = Callable[[str, Event], Awaitable[Event | None]]
 
@@ -43,7 +44,7 @@ def translate(server: Homeserver, room: Room, event: Event, message: Message, me
         inbound,
         address=Address(room.id, thread),
         text=text,
-        is_for_bot=is_named or (bool(re.match(r"/[\w-]+(\s|$)", text)) and not is_for_others),
+        is_for_bot=is_named or (is_command(text) and not is_for_others),
         is_from_bot=message.is_marked or message.msgtype == "m.notice",
         reply_to=event.event_id if inbound.is_group or thread else "",
         attachments=(_attachment(server, message),) if message.is_file else (),

@@ -5,8 +5,8 @@ import io
 import re
 
 from hermes.platforms._matrix.events import Message
-from hermes.platforms._matrix.homeserver import Homeserver, Json, RefusedError
-from hermes.platforms.base import File, PlatformError, TooLargeError
+from hermes.platforms._matrix.homeserver import Homeserver, RefusedError
+from hermes.platforms.base import File, Json, PlatformError, TooLargeError
 
 _DOWNLOADS = "/_matrix/client/v1/media/download/{}/{}", "/_matrix/media/v3/download/{}/{}"
 

@@ -6,7 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from hermes.platforms._matrix.events import Event, read_events
-from hermes.platforms._matrix.homeserver import Homeserver, Json, RefusedError
+from hermes.platforms._matrix.homeserver import Homeserver, RefusedError
+from hermes.platforms.base import Json
 
 _STATE = ["m.room.member", "m.room.encryption", "m.room.name"]
 _TIMELINE = {"types": ["m.room.message", "m.room.encrypted", *_STATE], "limit": 100}

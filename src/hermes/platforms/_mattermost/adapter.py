@@ -3,8 +3,7 @@ from collections.abc import Iterator
 
 from hermes.platforms._mattermost.api import Api
 from hermes.platforms._mattermost.incoming import Incoming
-from hermes.platforms.base import Adapter, Address, File, Link, Outbound, PlatformError
-from hermes.platforms.base.channels import Json
+from hermes.platforms.base import Adapter, Address, File, Json, Link, Outbound, PlatformError
 from hermes.platforms.markup.dialects import to_markdown
 from hermes.platforms.markup.spans import Mark, Span, Styled, without_mentions
 

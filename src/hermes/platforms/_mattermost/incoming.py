@@ -2,15 +2,17 @@
 
 import asyncio
 import functools
+import json
 import re
+from collections.abc import AsyncIterator
 
-import msgspec
 from msgspec.structs import replace
 
 from hermes.platforms._mattermost.api import Api
-from hermes.platforms.base import Address, Attachment, Inbound, Link, Socket
+from hermes.platforms.base import Address, Attachment, Inbound, Json, Link, Socket
 from hermes.platforms.base.backlog import Backlog
-from hermes.platforms.base.channels import Channels, Details, Json, is_command, with_slash, without_name
+from hermes.platforms.base.channels import Channels, Details, is_command, with_slash, without_name
+from hermes.platforms.base.oddities import skipping_oddities
 from hermes.platforms.base.socket import together
 
 
@@ -21,7 +23,7 @@ class Incoming:
         self._me: Json = {}
         self._channels = Channels(link)
         self._details = Details(lambda path: api.call("GET", path, seconds=5))
-        self._backlog = Backlog(link, self._read_since, reads_threads=False)
+        self._backlog = Backlog(link, self._read_since, self._list_chats, reads_threads=False)
         self._connection = ""
         self._next = 0
         """The number of the first event that is not stored yet, from which the server replays."""
@@ -54,12 +56,17 @@ class Incoming:
                 self._connection = data.get("connection_id", self._connection)
                 self._backlog.missed_some()
             if event["event"] == "posted":
-                with self._channels.skipping_oddities():
+                with skipping_oddities(self._link):
                     channel = {"type": data.get("channel_type"), "display_name": data.get("channel_display_name")}
-                    post = msgspec.json.decode(data["post"])
+                    post = json.loads(data["post"])
                     await self._backlog.before(Address(post["channel_id"]))
                     await self._take(post, channel)
             self._next = number + 1
+
+    async def _list_chats(self, since: float) -> AsyncIterator[Address]:
+        for channel in await self._api.call("GET", "/users/me/channels"):
+            if channel["last_post_at"] > since * 1000:
+                yield Address(channel["id"])
 
     async def _read_since(self, at: Address, since: float) -> None:
         """The answer has the threads' posts too, and older ones that were changed since."""
@@ -67,7 +74,7 @@ class Incoming:
         posts = [each for each in (found.get("posts") or {}).values() if each.get("create_at", 0) > since * 1000]
         channel = await self._api.call("GET", f"/channels/{at.chat}") if posts else {}
         for post in sorted(posts, key=lambda each: each["create_at"]):
-            with self._channels.skipping_oddities():
+            with skipping_oddities(self._link):
                 await self._take(post, channel)
 
     async def _take(self, post: Json, channel: Json) -> None:

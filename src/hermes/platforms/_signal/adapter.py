@@ -5,9 +5,9 @@ import re
 from itertools import groupby
 
 from hermes.platforms._signal.daemon import Daemon
-from hermes.platforms.base import Adapter, Address, Attachment, Inbound, Link, Outbound, PlatformError
-from hermes.platforms.base.calls import Json
+from hermes.platforms.base import Adapter, Address, Attachment, Inbound, Json, Link, Outbound, PlatformError
 from hermes.platforms.base.channels import is_command
+from hermes.platforms.base.oddities import skipping_oddities
 from hermes.platforms.base.phones import NUMBER
 from hermes.platforms.markup.spans import Span, Styled, utf16_length
 
@@ -34,7 +34,7 @@ class Signal(Adapter):
 
     async def listen(self) -> None:
         await self.check()
-        await self._daemon.follow(self._take)
+        await self._daemon.follow(self._keep)
 
     async def check(self) -> str:
         await self._daemon.call("listGroups", {})
@@ -56,21 +56,20 @@ class Signal(Adapter):
     async def typing(self, to: Address) -> None:
         await self._daemon.call("sendTyping", _place(to.chat))
 
-    async def _take(self, envelope: Json) -> None:
-        account = self._daemon.account
-        message = envelope.get("dataMessage") or self._note_to_self(envelope)
+    async def take(self, event: Json) -> None:
+        account, message = self._daemon.account, self._message_in(event)
         group = message.get("groupInfo") or {}
         text = message.get("message") or "(a sticker)" * bool(message.get("sticker"))
         if not (text or message.get("attachments")) or (group and not self._is_wanted(group["groupId"])):
             return
-        sender = envelope.get("sourceUuid") or envelope["source"]
-        number = envelope.get("sourceNumber") or await self._listed_number_of(sender)
+        sender = event.get("sourceUuid") or event["source"]
+        number = event.get("sourceNumber") or await self._listed_number_of(sender)
         # A chat goes by the number only where the settings do. Otherwise by the id, which cannot be hidden.
         chat = _GROUP + group["groupId"] if group else number if number in self._listed else sender
         mentions = sorted(message.get("mentions") or (), key=lambda each: each["start"])
         for each in mentions:
             text = text.replace(_MENTION, "" if each.get("number") == account else "@someone", 1)
-        quote, name = message.get("quote") or {}, envelope.get("sourceName") or ""
+        quote, name = message.get("quote") or {}, event.get("sourceName") or ""
         name = "" if name in (number, sender) else name
         addressed = [quote.get("authorNumber"), *(each.get("number") for each in mentions)]
         inbound = Inbound(
@@ -83,17 +82,22 @@ class Signal(Adapter):
             chat_name=group.get("groupName") or name * (not group),
             is_group=bool(group),
             is_for_bot=account in addressed or is_command(text),
-            sent_at=(envelope.get("serverReceivedTimestamp") or 0) / 1000,
+            sent_at=(event.get("serverReceivedTimestamp") or 0) / 1000,
             quoted=quote.get("text") or "",
             attachments=tuple(self._attachment(chat, each) for each in message.get("attachments") or ()),
         )
         await self.link.accept(inbound)
 
-    def _note_to_self(self, envelope: Json) -> Json:
-        """A linked device hears all that its owner writes. Only this is for the bot, and only if they are listed."""
+    async def _keep(self, envelope: Json) -> None:
+        with skipping_oddities(self.link):
+            if self._message_in(envelope):
+                await self.link.keep(envelope)
+
+    def _message_in(self, envelope: Json) -> Json:
+        """A linked device hears all that its owner writes. Only a note to self is for the bot, if they are listed."""
         sent: Json = (envelope.get("syncMessage") or {}).get("sentMessage") or {}
-        account = self._daemon.account
-        return sent if sent.get("destinationNumber") == account and account in self._listed else {}
+        is_note = sent.get("destinationNumber") == self._daemon.account and self._daemon.account in self._listed
+        return envelope.get("dataMessage") or (sent if is_note else {})
 
     def _is_wanted(self, group: str) -> bool:
         wanted = {each.removeprefix(_GROUP) for each in self.link.settings.items("ALLOWED_GROUPS")}

@@ -8,8 +8,7 @@ import aiohttp
 
 from hermes.net.proxy import host_of
 from hermes.net.sse import EventParser
-from hermes.platforms.base import Link, PlatformError, SettingsError
-from hermes.platforms.base.calls import Json
+from hermes.platforms.base import Json, Link, PlatformError, SettingsError
 from hermes.platforms.base.messages import decoded
 from hermes.platforms.base.phones import spell_numbers
 
@@ -43,7 +42,7 @@ class Daemon:
             raise _failure(error)
         return outcome
 
-    async def follow(self, take: Callable[[Json], Awaitable[None]]) -> None:
+    async def follow(self, keep: Callable[[Json], Awaitable[None]]) -> None:
         """Newer daemons repeat what came after the last event that we name."""
         link, parser, cursor = self._link, EventParser(), await self._link.recall(_CURSOR)
         try:
@@ -61,7 +60,7 @@ class Daemon:
                         event = decoded(data, dict, "An event from signal-cli")
                         if event.get("account", self.account) != self.account:
                             raise SettingsError(_NO_ACCOUNT)
-                        await take(event.get("envelope") or {})
+                        await keep(event.get("envelope") or {})
                     if parser.last_id not in ("", cursor):
                         await link.remember(_CURSOR, cursor := parser.last_id)
         except (aiohttp.ClientError, TimeoutError) as error:

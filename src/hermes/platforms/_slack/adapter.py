@@ -1,12 +1,12 @@
 import contextlib
 import io
 
-from hermes.platforms._slack.api import Api, RefusedError
+from hermes.platforms._slack.api import Api
 from hermes.platforms._slack.formatting import to_blocks, to_mrkdwn
 from hermes.platforms._slack.incoming import Incoming
 from hermes.platforms._slack.sockets import Sockets
-from hermes.platforms.base import Adapter, Address, File, Link, Outbound, PlatformError
-from hermes.platforms.base.channels import Json
+from hermes.platforms.base import Adapter, Address, File, Json, Link, Outbound, PlatformError
+from hermes.platforms.base.calls import RefusedError
 from hermes.platforms.base.socket import together
 from hermes.platforms.markup.spans import Styled
 
@@ -22,7 +22,11 @@ class Slack(Adapter):
 
     async def listen(self) -> None:
         self._incoming.me = await self._api.call("auth.test")
-        await together(Sockets(self.link, self._api, self._incoming.handle).run(), self._incoming.backlog.run())
+        backlog = self._incoming.backlog
+        await together(Sockets(self.link, self._api, backlog.missed_some).run(), backlog.run())
+
+    async def take(self, event: Json) -> None:
+        await self._incoming.handle(event)
 
     async def check(self) -> str:
         me = await self._api.call("auth.test")

@@ -3,16 +3,12 @@
 from typing import Any
 from urllib.parse import urlsplit
 
-from hermes.platforms.base import Link, PlatformError, SettingsError
-from hermes.platforms.base.channels import Json
+from hermes.platforms.base import Json, Link, PlatformError, SettingsError
+from hermes.platforms.base.calls import RefusedError
 
 _WRONG_TOKEN = {"invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"}
 _WRONG_TOKEN |= {"not_allowed_token_type"}
 _PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
-
-
-class RefusedError(PlatformError):
-    pass
 
 
 class Api:
@@ -37,7 +33,16 @@ class Api:
             raise SettingsError(f"{said} Check SLACK_{token}: it is {kind}…")
         if reason in _PASSING or reply.failure(said).passing:
             raise PlatformError(said, retry_after=reply.seconds())
-        raise RefusedError(said, passing=False)
+        raise RefusedError(said)
+
+    async def pages(self, method: str, query: Json, key: str) -> list[Json]:
+        query, found = query | {"limit": 200}, []
+        while True:
+            page = await self.call(method, data=query)
+            found += page.get(key, ())
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                return found
+            query["cursor"] = cursor
 
     async def socket_url(self) -> str:
         """It is good for one connection."""

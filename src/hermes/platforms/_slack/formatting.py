@@ -9,8 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from hermes.platforms.base import Button
-from hermes.platforms.base.channels import Json
+from hermes.platforms.base import Button, Json
 from hermes.platforms.markup.dialects import Dialect, to_markdown
 from hermes.platforms.markup.spans import Span, Styled
 

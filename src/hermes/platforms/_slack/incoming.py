@@ -3,17 +3,19 @@
 import contextlib
 import functools
 import re
+from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
 from hermes.platforms._slack.api import Api
 from hermes.platforms._slack.formatting import from_mrkdwn
-from hermes.platforms.base import Address, Attachment, Inbound, Link, PlatformError
+from hermes.platforms.base import Address, Attachment, Inbound, Json, Link, PlatformError
 from hermes.platforms.base.backlog import Backlog
-from hermes.platforms.base.channels import Channels, Details, Json, is_command, with_slash, without_name
+from hermes.platforms.base.channels import Channels, Details, is_command, with_slash, without_name
+from hermes.platforms.base.oddities import skipping_oddities
 
 _SAID = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
-_LOOK_UP_SECONDS = 0.7  # Slack waits three seconds for its acknowledgement.
+_LOOK_UP_SECONDS = 2  # The message waits for it, and can do without.
 
 
 class Incoming:
@@ -24,39 +26,37 @@ class Incoming:
         self._channels = Channels(link)
         self._users = Details(functools.partial(self._look_up, "users.info", "user"))
         self._chats = Details(functools.partial(self._look_up, "conversations.info", "channel"))
-        self.backlog = Backlog(link, self._read_since)
+        self.backlog = Backlog(link, self._read_since, self._list_chats)
 
     async def handle(self, frame: Json) -> None:
         payload = frame.get("payload") or {}
-        if frame.get("type") == "hello":
-            self.backlog.missed_some()
-        with self._channels.skipping_oddities():
-            match frame.get("type"):
-                case "events_api" if payload["event"].get("type") in ("message", "app_mention"):
-                    await self.backlog.before(_address(payload["event"]))
-                    await self._take(payload["event"])
-                case "interactive" if payload.get("type") == "block_actions":
-                    action, message = payload["actions"][0], payload.get("message") or payload["container"]
-                    at = Address(payload["channel"]["id"], message.get("thread_ts", ""))
-                    key = action.get("action_ts") or frame["envelope_id"]
-                    await self._command(key, at, payload["user"]["id"], action.get("value", ""))
-                case "slash_commands":
-                    text = from_mrkdwn(payload.get("text", ""), {})
-                    text = f"/{text or 'help'}" if payload["command"] == "/hermes" else f"{payload['command']} {text}"
-                    key = payload.get("trigger_id") or frame["envelope_id"]
-                    await self._command(key, Address(payload["channel_id"]), payload["user_id"], text.strip())
+        match frame.get("type"):
+            case "events_api" if payload["event"].get("type") in ("message", "app_mention"):
+                await self.backlog.before(_address(payload["event"]))
+                await self._take(payload["event"])
+            case "interactive" if payload.get("type") == "block_actions":
+                action, message = payload["actions"][0], payload.get("message") or payload["container"]
+                at = Address(payload["channel"]["id"], message.get("thread_ts", ""))
+                key = action.get("action_ts") or frame["envelope_id"]
+                await self._command(key, at, payload["user"]["id"], action.get("value", ""))
+            case "slash_commands":
+                text = from_mrkdwn(payload.get("text", ""), {})
+                text = f"/{text or 'help'}" if payload["command"] == "/hermes" else f"{payload['command']} {text}"
+                key = payload.get("trigger_id") or frame["envelope_id"]
+                await self._command(key, Address(payload["channel_id"]), payload["user_id"], text.strip())
+
+    async def _list_chats(self, since: float) -> AsyncIterator[Address]:
+        """Slack does not say when each was last written in."""
+        query = {"types": "im,mpim,private_channel,public_channel", "exclude_archived": "true"}
+        for chat in await self._api.pages("users.conversations", query, "channels"):
+            yield Address(chat["id"])
 
     async def _read_since(self, at: Address, since: float) -> None:
-        method, found = "conversations.replies" if at.thread else "conversations.history", list[Json]()
-        query = {"channel": at.chat, "oldest": f"{since:.6f}", "limit": 200} | ({"ts": at.thread} if at.thread else {})
-        while True:
-            page = await self._api.call(method, data=query)
-            found += (each for each in page.get("messages", ()) if float(each["ts"]) > since)
-            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
-                break
-            query["cursor"] = cursor
+        method = "conversations.replies" if at.thread else "conversations.history"
+        query = {"channel": at.chat, "oldest": f"{since:.6f}"} | ({"ts": at.thread} if at.thread else {})
+        found = [each for each in await self._api.pages(method, query, "messages") if float(each["ts"]) > since]
         for message in sorted(found, key=lambda each: float(each["ts"])):
-            with self._channels.skipping_oddities():
+            with skipping_oddities(self._link):
                 await self._take(message | {"channel": at.chat})
             if message.get("reply_count") and not at.thread:
                 await self._read_since(Address(at.chat, message["ts"]), since)
@@ -81,7 +81,7 @@ class Incoming:
 
     async def _filled(self, inbound: Inbound, event: Json) -> Inbound:
         me, at, text = self.me.get("user_id"), inbound.address, event.get("text") or ""
-        mention, people = rf"<@{me}(\|[^>]*)?>", set(re.findall(r"<@(\w+)", text))
+        mention, people = rf"<@{me}(\|[^<>]*)?>", set(re.findall(r"<@(\w+)", text))
         text = with_slash(without_name(text, mention))
         is_for_bot = me in people or event.get("type") == "app_mention" or not inbound.is_group
         if not is_for_bot and not people:

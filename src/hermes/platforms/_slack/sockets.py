@@ -2,26 +2,20 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from hermes.platforms._slack.api import Api
-from hermes.platforms.base import ClosedError, Link, PlatformError, SettingsError, Socket
-from hermes.platforms.base.channels import Json
+from hermes.platforms.base import ClosedError, Json, Link, PlatformError, SettingsError, Socket
 from hermes.platforms.base.messages import decoded
-from hermes.platforms.base.socket import together
 
 
 class Sockets:
-    def __init__(self, link: Link, api: Api, handle: Callable[[Json], Awaitable[None]]) -> None:
+    def __init__(self, link: Link, api: Api, on_hello: Callable[[], None]) -> None:
         self._link = link
         self._api = api
-        self._handle = handle
-        self._frames: asyncio.Queue[tuple[Socket, Json]] = asyncio.Queue()
+        self._on_hello = on_hello
 
     async def run(self) -> None:
-        await together(self._keep_one_open(), self._work())
-
-    async def _keep_one_open(self) -> None:
         readers: list[asyncio.Task[None]] = []
         try:
             while True:
@@ -41,7 +35,7 @@ class Sockets:
                     data = await socket.receive()
                     frame = decoded(data, dict, "A frame from Slack") if data.startswith(b"{") else {}
                     if frame.get("type") != "disconnect":
-                        self._frames.put_nowait((socket, frame))
+                        await self._hear(socket, frame)
                     elif frame.get("reason") == "link_disabled":
                         raise SettingsError("Socket Mode is turned off for the app of SLACK_APP_TOKEN.")
                     elif frame.get("reason") == "too_many_websockets":
@@ -52,11 +46,11 @@ class Sockets:
             if not ending.done():
                 ending.set_exception(error)
 
-    async def _work(self) -> None:
-        while True:
-            socket, frame = await self._frames.get()
+    async def _hear(self, socket: Socket, frame: Json) -> None:
+        if frame.get("type") == "hello":
+            self._on_hello()
             self._link.connected()
-            await self._handle(frame)
-            if "envelope_id" in frame:
-                with contextlib.suppress(ClosedError):  # Slack then sends it again, and the core knows it.
-                    await socket.send({"envelope_id": frame["envelope_id"]})
+        elif "envelope_id" in frame:
+            await self._link.keep(frame)
+            with contextlib.suppress(ClosedError):  # Slack then sends it again, and the core knows it.
+                await socket.send({"envelope_id": frame["envelope_id"]})

@@ -18,6 +18,7 @@ from hermes.platforms.base import (
     Attachment,
     File,
     Inbound,
+    Json,
     Link,
     Outbound,
     PlatformError,
@@ -25,7 +26,7 @@ from hermes.platforms.base import (
     TooLargeError,
 )
 from hermes.platforms.base.callbacks import callback
-from hermes.platforms.base.calls import Json
+from hermes.platforms.base.oddities import skipping_oddities
 from hermes.platforms.base.phones import spell_numbers
 from hermes.platforms.base.serving import RequestError
 from hermes.platforms.base.socket import together
@@ -36,7 +37,6 @@ from hermes.storage.log import log
 _PORT, _PATH = 8080, "/webhooks/twilio"
 _CURSOR = "read until"
 _LATE_SECONDS = 120  # A message may be listed after a newer one.
-_OLDEST_SECONDS = 3 * 86400
 _FOLLOW_SECONDS = 600
 _SEGMENTS = 10  # Many carriers join no more.
 _GSM = "[\n\r -_a-z£¥èéùìòÇØøÅåΔΦΓΛΩΠΨΣΘΞÆæßÉ¤¡ÄÖÑÜ§¿äöñüà{|}~€]*"
@@ -70,6 +70,9 @@ class Sms(Adapter):
             await together(serving, self._poll(seconds))
         finally:
             self._is_serving = False
+
+    async def take(self, event: Json) -> None:
+        await self._take(event["MessageSid"], event["From"], event["Body"], int(event.get("NumMedia", 0)), event["at"])
 
     async def check(self) -> str:
         reply = await self._twilio.call("GET", "IncomingPhoneNumbers.json", params={"PhoneNumber": self._number})
@@ -118,13 +121,14 @@ class Sms(Adapter):
             reply = await self._twilio.call("GET", "Messages.json", params={"PageSize": "1"})
             cursor = str(time_of(reply.headers["Date"]) if "Date" in reply.headers else int(time.time()))
             await self.link.remember(_CURSOR, cursor)
-        since = max(float(cursor), time.time() - _OLDEST_SECONDS)
+        since = max(float(cursor), self.link.now() - limits.CATCH_UP_SECONDS)
         query = {"To": self._number, "DateSent>": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since))}
         times = []
         for each in await self._twilio.messages(query):
-            if each.get("status") == "received" and (sent_at := time_of(each["date_sent"])) >= since:
-                await self._take(each["sid"], each["from"], each.get("body"), int(each.get("num_media") or 0), sent_at)
-                times.append(sent_at)
+            with skipping_oddities(self.link):
+                if each.get("status") == "received" and (at := time_of(each["date_sent"])) >= since:
+                    await self._take(each["sid"], each["from"], each.get("body"), int(each.get("num_media") or 0), at)
+                    times.append(at)
         if times and (settled := max(times) - _LATE_SECONDS) > since:
             await self.link.remember(_CURSOR, str(settled))
             self._taken = {sid: at for sid, at in self._taken.items() if at >= settled - _LATE_SECONDS}
@@ -153,7 +157,7 @@ class Sms(Adapter):
         verify(self.link.settings, request.headers, pairs)
         form = dict(pairs)
         if form.get("To") == self._number and "Body" in form:
-            await self._take(form["MessageSid"], form["From"], form["Body"], int(form.get("NumMedia", 0)), time.time())
+            await self.link.keep(form | {"at": self.link.now()})
         return web.Response(text="<Response/>", content_type="text/xml")
 
     async def _take(self, sid: str, sender: str, text: str | None, files: int, sent_at: float) -> None:

@@ -8,9 +8,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from hermes.platforms.base import Link, PlatformError, Reply, Settings, SettingsError
+from hermes.platforms.base import Json, Link, PlatformError, Reply, Settings, SettingsError
 from hermes.platforms.base.callbacks import is_same_secret
-from hermes.platforms.base.calls import Json
 from hermes.platforms.base.serving import RequestError
 
 _VERSION = "/2010-04-01"

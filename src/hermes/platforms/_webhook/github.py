@@ -1,7 +1,6 @@
 """An answer as a comment on the issue or pull request that the event is about."""
 
 import re
-import time
 
 from hermes.platforms._webhook.events import Event
 from hermes.platforms._webhook.routes import Route, github_token
@@ -43,7 +42,7 @@ async def comment(link: Link, issue: str, message: Outbound) -> str:
     reply = await link.request("POST", url, headers=headers, json=body, allow_redirects=False)
     if reply.status == 201:
         return str(reply.json().get("id", ""))
-    wait = _wait_asked_for(reply)
+    wait = _wait_asked_for(reply, link.now())
     raise PlatformError(
         f"GitHub refused the comment (HTTP {reply.status}). GITHUB_TOKEN must be allowed to write issues there.",
         passing=bool(wait) or reply.status in (401, 429) or reply.status >= 500,
@@ -51,9 +50,9 @@ async def comment(link: Link, issue: str, message: Outbound) -> str:
     )
 
 
-def _wait_asked_for(reply: Reply) -> float:
+def _wait_asked_for(reply: Reply, now: float) -> float:
     after, reset = reply.headers.get("Retry-After", ""), reply.headers.get("X-RateLimit-Reset", "")
     if after.isdecimal():
         return max(1, int(after))
     is_used_up = reply.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal()
-    return max(1, int(reset) - time.time()) if is_used_up else 0
+    return max(1, int(reset) - now) if is_used_up else 0

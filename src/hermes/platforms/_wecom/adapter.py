@@ -6,15 +6,14 @@ import contextlib
 import functools
 import hashlib
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 
 from hermes.core import limits
 from hermes.core.text import one_line
 from hermes.platforms._wecom.connection import Connection, connect
 from hermes.platforms._wecom.incoming import inbound_of, press_of
-from hermes.platforms.base import Adapter, Address, File, Link, Outbound, PlatformError, TooLargeError
-from hermes.platforms.base.calls import Json, RefusedError, short_key
-from hermes.platforms.base.read_ahead import read_ahead
+from hermes.platforms.base import Adapter, Address, File, Json, Link, Outbound, PlatformError, TooLargeError
+from hermes.platforms.base.calls import RefusedError, short_key
 from hermes.platforms.base.socket import together
 from hermes.platforms.markup.dialects import Dialect, escaping, to_markdown
 from hermes.platforms.markup.spans import INVISIBLE, Styled
@@ -46,7 +45,26 @@ class WeCom(Adapter):
         """For a chat, the stream that shows its progress. The next message there ends it."""
 
     async def listen(self) -> None:
-        await read_ahead(self._read, self._take)
+        async with connect(self.link, self.link.keep) as connection:
+            self._listener = connection
+            self._has_connected.set()
+            try:
+                self.link.connected()
+                await together(connection.read(self.link.keep), connection.keep_alive())
+            finally:
+                self._listener = None
+                self._has_connected.clear()
+
+    async def take(self, event: Json) -> None:
+        if not (inbound := inbound_of(self.link, event)) or await self.link.accept(inbound) != "accepted":
+            return
+        if not (press := press_of(event)):
+            self._latest[inbound.address.chat] = inbound.reply_to
+        elif self._listener:
+            card = {"card_type": "text_notice", "main_title": {"title": "✓"}, "task_id": press.get("task_id")}
+            update = {"response_type": "update_template_card", "template_card": card, "userids": [inbound.sender]}
+            with contextlib.suppress(PlatformError):
+                await self._listener.call("aibot_respond_update_msg", update, event["headers"]["req_id"])
 
     async def check(self) -> str:
         async with connect(self.link):
@@ -85,28 +103,6 @@ class WeCom(Adapter):
             self._progress[chat] = name, message.text
         return name
 
-    async def _read(self, put: Callable[[Json], None]) -> None:
-        async with connect(self.link, put) as connection:
-            self._listener = connection
-            self._has_connected.set()
-            try:
-                self.link.connected()
-                await together(connection.read(put), connection.keep_alive())
-            finally:
-                self._listener = None
-                self._has_connected.clear()
-
-    async def _take(self, frame: Json) -> None:
-        if not (inbound := inbound_of(self.link, frame)) or await self.link.accept(inbound) != "accepted":
-            return
-        if not (press := press_of(frame)):
-            self._latest[inbound.address.chat] = inbound.reply_to
-        elif self._listener:
-            card = {"card_type": "text_notice", "main_title": {"title": "✓"}, "task_id": press.get("task_id")}
-            update = {"response_type": "update_template_card", "template_card": card, "userids": [inbound.sender]}
-            with contextlib.suppress(PlatformError):
-                await self._listener.call("aibot_respond_update_msg", update, frame["headers"]["req_id"])
-
     @contextlib.asynccontextmanager
     async def _connection(self) -> AsyncIterator[Connection]:
         """A gateway uses only the one that it listens on. Another process opens one only if no gateway has the bot."""
@@ -122,7 +118,7 @@ class WeCom(Adapter):
             if holder := opened.enter_context(self.link.claim_bot()):
                 raise PlatformError(f"This WeCom bot is in use by {holder}, which a second connection would throw out.")
             connection = await opened.enter_async_context(connect(self.link))
-            reading = asyncio.create_task(connection.read(lambda frame: None))
+            reading = asyncio.create_task(connection.read())
             try:
                 yield connection
             finally:

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import os
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
-from hermes.platforms.base import ClosedError, Link, PlatformError, SettingsError, Socket
-from hermes.platforms.base.calls import Json, RefusedError
+from hermes.platforms.base import ClosedError, Json, Link, PlatformError, SettingsError, Socket
+from hermes.platforms.base.calls import RefusedError
 from hermes.platforms.base.messages import decoded
 
 _ANSWER_SECONDS = 20
@@ -17,6 +17,12 @@ _EVICTED = (
     "Another program has connected with this WECOM_BOT_ID, and WeCom allows only one. "
     "Stop it or give it a bot of its own, then restart the gateway."
 )
+
+Keep = Callable[[Json], Awaitable[None]]
+
+
+async def _drop(frame: Json) -> None:
+    """For a connection that only sends."""
 
 
 class Connection:
@@ -41,14 +47,14 @@ class Connection:
             await self._socket.close(1000)  # A late answer would be taken for that of the next call.
             raise PlatformError("WeCom did not answer in time.") from None
 
-    async def read(self, put: Callable[[Json], None]) -> None:
+    async def read(self, keep: Keep = _drop) -> None:
         try:
             while True:
                 frame = await _receive(self._socket)
                 if ((frame.get("body") or {}).get("event") or {}).get("eventtype") == "disconnected_event":
                     raise SettingsError(_EVICTED)  # If it came back, the two would throw each other out for ever.
                 if frame.get("cmd") in ("aibot_msg_callback", "aibot_event_callback"):
-                    put(frame)
+                    await keep(frame)
                 else:
                     self._settle((frame.get("headers") or {}).get("req_id", ""), frame)
         finally:
@@ -66,7 +72,7 @@ class Connection:
 
 
 @contextlib.asynccontextmanager
-async def connect(link: Link, put: Callable[[Json], None] = lambda frame: None) -> AsyncIterator[Connection]:
+async def connect(link: Link, keep: Keep = _drop) -> AsyncIterator[Connection]:
     """This throws out whoever else is connected as the bot."""
     login = {"bot_id": link.settings.token("BOT_ID"), "secret": link.settings.token("SECRET")}
     url = link.settings.server("WEBSOCKET_URL", "wss://openws.work.weixin.qq.com", "wss")
@@ -75,7 +81,7 @@ async def connect(link: Link, put: Callable[[Json], None] = lambda frame: None) 
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
                 while "errcode" not in (frame := await _receive(socket)):
-                    put(frame)
+                    await keep(frame)
             _result(frame)
         except TimeoutError:
             raise PlatformError("WeCom did not answer in time.") from None

@@ -5,8 +5,8 @@ import functools
 import re
 from urllib.parse import unquote
 
-from hermes.platforms.base import Address, Attachment, File, Inbound, Link
-from hermes.platforms.base.calls import Json, RefusedError, fetch_signed
+from hermes.platforms.base import Address, Attachment, File, Inbound, Json, Link
+from hermes.platforms.base.calls import RefusedError, fetch_signed
 from hermes.platforms.base.cipher import decrypt_cbc
 
 _NAMES = {"image": "image.png", "video": "video.mp4"}

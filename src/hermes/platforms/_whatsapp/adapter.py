@@ -1,4 +1,3 @@
-import asyncio
 import functools
 import hmac
 import mimetypes
@@ -9,10 +8,10 @@ from aiohttp import web
 
 from hermes.platforms._whatsapp.graph import Graph, WindowClosedError, reason_of
 from hermes.platforms._whatsapp.people import People
-from hermes.platforms.base import Adapter, Address, Attachment, Button, Inbound, Link, Outbound, PlatformError
+from hermes.platforms.base import Adapter, Address, Attachment, Button, Inbound, Json, Link, Outbound, PlatformError
 from hermes.platforms.base.callbacks import callback, is_same_secret, path_setting
-from hermes.platforms.base.calls import Json
 from hermes.platforms.base.messages import decoded
+from hermes.platforms.base.oddities import skipping_oddities
 from hermes.platforms.base.serving import RequestError
 from hermes.platforms.markup.dialects import Dialect, to_markdown
 from hermes.platforms.markup.spans import INVISIBLE, Styled, utf16_length
@@ -42,7 +41,7 @@ class WhatsApp(Adapter):
         super().__init__(link)
         self._graph = Graph(link)
         self._people = People(link)
-        self._in_order = asyncio.Lock()
+        self._has_metas_time = False
         self._unread: dict[str, str] = {}
 
     async def listen(self) -> None:
@@ -50,13 +49,23 @@ class WhatsApp(Adapter):
         path = path_setting(self.link, "/whatsapp/webhook")
         await self.link.serve_profile(_PORT, (path,), callback(self.link, self._answer))
 
+    async def take(self, event: Json) -> None:
+        for change in (change for entry in event.get("entry", ()) for change in entry.get("changes", ())):
+            value = change.get("value", {})
+            # An app has one webhook for all of its numbers.
+            if value.get("metadata", {}).get("phone_number_id") == self._graph.number_id:
+                await self._take(value)
+
     async def check(self) -> str:
-        return await self._graph.name()
+        name, self._has_metas_time = await self._graph.name(), True
+        return name
 
     def fits(self, text: Styled) -> bool:
         return utf16_length(written(text)) <= 4096
 
     async def send(self, to: Address, message: Outbound) -> str:
+        if not self._has_metas_time:
+            await self.check()
         # Outside the window Meta may say yes and then drop the message, so it is not even tried.
         if not await self._people.is_window_open(to.chat):
             await self._remind(to.chat)
@@ -95,15 +104,10 @@ class WhatsApp(Adapter):
         if not is_same_secret(request.headers.get("X-Hub-Signature-256", ""), f"sha256={signature}"):
             raise RequestError(401, f"It is not signed with {settings.variable('APP_SECRET')}.")
         try:
-            entries = decoded(body, dict, "The body").get("entry", ())
+            event = decoded(body, dict, "The body")
         except PlatformError as error:
             raise RequestError(400, str(error)) from None
-        async with self._in_order:
-            for change in (change for entry in entries for change in entry.get("changes", ())):
-                value = change.get("value", {})
-                # An app has one webhook for all of its numbers.
-                if value.get("metadata", {}).get("phone_number_id") == self._graph.number_id:
-                    await self._take(value)
+        await self.link.keep(event)
         return web.Response()
 
     async def _take(self, value: Json) -> None:
@@ -112,8 +116,9 @@ class WhatsApp(Adapter):
                 reasons = "; ".join(map(reason_of, status.get("errors", ())))
                 log(self.link.profile, "ERROR", f"WhatsApp took a message, but could not deliver it. {reasons}")
         for each in value.get("messages", ()):
-            if "group_id" not in each:
-                await self._take_message(each, value.get("contacts", ()))
+            with skipping_oddities(self.link):
+                if "group_id" not in each:
+                    await self._take_message(each, value.get("contacts", ()))
 
     async def _take_message(self, message: Json, contacts: Sequence[Json]) -> None:
         said = {"wa_id": message.get("from"), "user_id": message.get("from_user_id")}

@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from hermes.core import limits
-from hermes.platforms.base import File, Link, PlatformError, SettingsError
-from hermes.platforms.base.calls import Json
+from hermes.platforms.base import File, Json, Link, PlatformError, SettingsError
 
 _VERSION = "v26.0"
 _WINDOW_CLOSED = 131047

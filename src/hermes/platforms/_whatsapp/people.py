@@ -1,7 +1,6 @@
 """Who is who, and when each last wrote. What is kept of them are hashes."""
 
 import re
-import time
 
 from hermes.platforms.base import Inbound, Link
 
@@ -35,7 +34,7 @@ class People:
                 await self._link.remember(await self._key("heard", each), str(message.sent_at))
 
     async def is_window_open(self, chat: str) -> bool:
-        return time.time() - await self._heard_at(chat) < _WINDOW_SECONDS
+        return self._link.now() - await self._heard_at(chat) < _WINDOW_SECONDS
 
     async def was_reminded(self, chat: str) -> bool:
         return await self._link.recall(await self._key("reminded", chat)) == str(await self._heard_at(chat))

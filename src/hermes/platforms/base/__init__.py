@@ -2,7 +2,7 @@
 
 from hermes.platforms.base.adapter import Adapter, Link, Manifest
 from hermes.platforms.base.errors import ClosedError, MarkupError, PlatformError, SettingsError, TooLargeError
-from hermes.platforms.base.messages import Address, Attachment, Button, File, Inbound, Outbound, Reply
+from hermes.platforms.base.messages import Address, Attachment, Button, File, Inbound, Json, Outbound, Reply
 from hermes.platforms.base.settings import Settings
 from hermes.platforms.base.socket import Socket
 
@@ -14,6 +14,7 @@ __all__ = [
     "ClosedError",
     "File",
     "Inbound",
+    "Json",
     "Link",
     "Manifest",
     "MarkupError",

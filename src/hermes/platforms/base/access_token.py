@@ -24,9 +24,9 @@ class AccessToken:
 
     async def get(self, stale: str = "") -> str:
         async with self._fetching:
-            if self._token == stale or time.time() >= self._good_until:
+            if self._token == stale or time.monotonic() >= self._good_until:
                 self._token, seconds = await self._fetch()
-                self._good_until = time.time() + seconds * 0.9
+                self._good_until = time.monotonic() + seconds * 0.9
             return self._token
 
     async def use(self, call: Callable[[str], Awaitable[T]]) -> T:

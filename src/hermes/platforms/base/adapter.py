@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from hermes.core import limits
 from hermes.core.profile import Profile
-from hermes.platforms.base.messages import Address, Inbound, Outbound, Reply
+from hermes.platforms.base.messages import Address, Inbound, Json, Outbound, Reply
 from hermes.platforms.base.settings import Settings
 from hermes.platforms.base.socket import Socket
 from hermes.platforms.markup.spans import Styled
@@ -36,6 +36,12 @@ class Link(Protocol):
     async def accept(self, message: Inbound) -> Verdict:
         """When this returns, the message is on disk or not wanted. Only then acknowledge it to the platform."""
 
+    async def keep(self, event: Json) -> None:
+        """For a platform that cannot wait for look-ups and downloads: the event is then on disk, so acknowledge it.
+
+        `Adapter.take` gets it in its turn, while the line is connected, and again if a kill came between.
+        """
+
     async def standing(self, message: Inbound) -> Standing:
         """Of its sender, for what is decided before `accept`: whether to join a room, or to download a mail."""
 
@@ -60,6 +66,9 @@ class Link(Protocol):
         self, method: str, url: str, *, seconds: float = 30, limit: int = limits.PLATFORM_REPLY_BYTES, **options: Any
     ) -> Reply:
         """With aiohttp's options, through the profile's proxy. A failure's message never shows the path."""
+
+    def now(self) -> float:
+        """By the platform's clock, once it has answered a `request`. Compare its times with this alone."""
 
     def socket(self, url: str, **options: Any) -> AbstractAsyncContextManager[Socket]:
         """A WebSocket, by the same way. It is pinged, so one that has gone silent ends."""
@@ -94,6 +103,10 @@ class Adapter(ABC):
     @abstractmethod
     async def send(self, to: Address, message: Outbound) -> str:
         """Returns the new message's id, if the platform gives one."""
+
+    async def take(self, event: Json) -> None:
+        """Pass on to `link.accept` what is in an event that was given to `link.keep`."""
+        raise NotImplementedError
 
     async def check(self) -> str | None:
         """Try the credentials without taking or sending a message. Returns the bot's name, or None if it cannot."""

@@ -1,15 +1,12 @@
 """For adapters that call a JSON API."""
 
 import hashlib
-from typing import Any
 
 import msgspec
 
 from hermes.platforms.base.adapter import Link
 from hermes.platforms.base.errors import PlatformError
 from hermes.platforms.base.messages import Outbound, Reply
-
-Json = dict[str, Any]
 
 
 class RefusedError(PlatformError):

@@ -1,16 +1,12 @@
 """For team chats, where a bot sits in channels and threads: which messages are meant for it."""
 
-import contextlib
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from hermes.platforms.base.adapter import Link
 from hermes.platforms.base.errors import PlatformError
 from hermes.platforms.base.messages import Address, Inbound
-from hermes.storage.log import log
-
-Json = dict[str, Any]
 
 _DETAILS_KEPT = 256
 
@@ -38,15 +34,6 @@ class Channels:
             return True
         is_strict = self._settings.flag("THREAD_REQUIRE_MENTION") or self._settings.flag("STRICT_MENTION")
         return not is_strict and (is_bots_thread or await self.has_joined(at))
-
-    @contextlib.contextmanager
-    def skipping_oddities(self) -> Iterator[None]:
-        """A message that cannot be read would be replayed after each reconnect, and hold up all others."""
-        try:
-            yield
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            what = f"A {self._settings.platform} message is not what the API promises ({type(error).__name__})"
-            log(self._link.profile, "ERROR", f"{what}, and is skipped.")
 
 
 class Details:

@@ -1,5 +1,7 @@
 """What passes between an adapter and the core. Ids are the platform's own here; the core hashes them."""
 
+import contextlib
+import json
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
@@ -7,8 +9,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from hermes.core.text import well_formed
 from hermes.platforms.base.errors import PlatformError
 from hermes.platforms.markup.spans import Styled
+
+Json = dict[str, Any]
 
 
 class Address(Struct, frozen=True):
@@ -99,6 +104,8 @@ class Reply(Struct, frozen=True):
     body: bytes
 
     def json(self, kind: Any = dict) -> Any:
+        if self.status == 413 and not self.body.startswith(b"{"):  # A proxy's page. Trying again would block the chat.
+            raise self.failure("It is too large for the server (HTTP 413).")
         return decoded(self.body, kind, f"The server's answer (HTTP {self.status})")
 
     def seconds(self, header: str = "Retry-After") -> float:
@@ -113,7 +120,10 @@ class Reply(Struct, frozen=True):
 
 
 def decoded(data: bytes | str, kind: Any, what: str) -> Any:
-    try:
+    with contextlib.suppress(ValueError, RecursionError):
         return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    try:  # Half an emoji in one name must not make the whole answer unreadable, each time that it is asked for.
+        lenient = json.loads(data if isinstance(data, str) else data.decode(errors="replace"))
+        return msgspec.json.decode(well_formed(json.dumps(lenient, ensure_ascii=False)), type=kind)
+    except (ValueError, RecursionError) as error:
         raise PlatformError(f"{what} is not what its API promises: {error}") from None

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Marks = tuple[Mark, ...]
 
-_MAY_BE_MARKUP = re.compile(r"[*_`~\[<>#|\\&]|^\s*[-+=]", re.MULTILINE)
+_MAY_BE_MARKUP = re.compile(r"[*_`~\[<>#|\\&]|^[ \t]*[-+=]", re.MULTILINE)
 _STYLES: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "strike", "heading": "bold", "blockquote": "quote"}
 # Any other scheme could ping a person or open an app. A longer address would leave a message no room for text.
 _LINK = re.compile(r"(?i)(https?://|mailto:)\S{1,500}")
