@@ -120,6 +120,9 @@ def test_no_other_profile_root_or_settings_reuse_a_sandbox(place, hermes, model,
     assert not finds_file(HERMES_HOME=str(elsewhere.root))
     place.configure(**{f"{place.terminal['backend']}_image": "another"})
     assert not finds_file()
+    if place.terminal["backend"] == "docker":
+        place.configure(docker_volumes=["cache:/cache"])
+        assert not finds_file()
     place.configure(container_persistent=False)
     assert [finds_file(), finds_file()] == [False, False]
 

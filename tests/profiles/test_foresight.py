@@ -20,6 +20,7 @@ FAULTS = [
     ({"model": {"api_key": "${MINE}"}}, "the variable MINE"),
     ({"model": {"api_key": "clé"}}, "a character that no key has"),
     ({"model": {"extra_headers": {"x": "é"}}}, "extra_headers.x"),
+    ({"model": {"extra_headers": {"x": "a\nb"}}}, "extra_headers.x"),
     ({"agent": {"reasoning_effort": "huge"}}, "reasoning_effort is 'huge'"),
     ({"fallback_providers": [THERE]}, "Fallback 1 cannot work. No model is named"),
     ({"auxiliary": {"vision": HALF}}, "The model for vision cannot work"),

@@ -18,7 +18,8 @@ from hermes.providers.choice import route, with_model
 from hermes.providers.endpoint import resolve_endpoint
 from hermes.providers.health import describe_model
 from support.any_format import MESSAGES, MODES, RESPONSES, AnyFormatModel, stream, thinking
-from support.scripted_model import Raw, call, error, say
+from support.scripted_model import Raw, call, chunk, error, events, say
+from support.wire import endpoint_of, receive_from
 
 
 def entry(server, name="spare", **settings):
@@ -124,6 +125,24 @@ def test_a_timeout_is_obeyed_and_then_the_fallback_follows(hermes, agent, model,
     hermes.configure(model, model={"api_mode": mode, "timeout": 0.2}, fallback_providers=[entry(backup)])
     assert agent.turn(Raw(b": keep-alive\n\n", stalls=True)).answer == "from the backup"
     assert [each.reason.count("nothing for 0.2 seconds") for each in agent.seen(Restart)] == [1]
+
+
+def test_empty_replies_go_to_the_fallback_and_then_fail_clearly(hermes, agent, model, backup, mode):
+    hermes.configure(model, model={"api_mode": mode}, fallback_providers=[entry(backup)])
+    model.script = lambda request: thinking(say(""))
+    assert agent.turn().answer == "from the backup" and len(model.steps) == 3
+    backup.script = lambda request: Raw(b"")
+    assert re.search(r"(?s)No model could answer.*empty reply.*only reasoning", agent.turn().detail)
+
+
+def test_reasoning_alone_keeps_a_timeout_from_running_out():
+    async def slowly():
+        for _ in range(8):
+            yield events(chunk({"reasoning_content": "Hm. "}), done=False).body
+            await asyncio.sleep(0.1)
+        yield events(chunk({"content": "At last."}, "stop")).body
+
+    assert asyncio.run(receive_from(endpoint_of(timeout=0.5), slowly())).text == "At last."
 
 
 def test_a_slow_local_model_is_not_cut_off(agent, model, monkeypatch, mode):

@@ -102,7 +102,7 @@ def test_an_output_cap_is_no_overflow(message, cap):
 def test_kinds(status, fields, kind):
     failure = classified(status, **fields)
     assert kind_of(failure) == kind and "the-secret-key" not in str(failure)
-    assert ("THE_KEY" in str(failure)) == (kind == "key")
+    assert ("THE_KEY" in str(failure)) == (kind == "key") and (kind != "quota" or " key" not in str(failure))
 
 
 @pytest.mark.parametrize(
@@ -110,6 +110,7 @@ def test_kinds(status, fields, kind):
     [
         ({"headers": {"retry-after-ms": "1500", "retry-after": "2"}}, 1.5),
         ({"headers": {"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}}, 0),
+        ({"headers": {"retry-after": "Fri, 01 Jan 2100 00:00:30 GMT", "date": "Fri, 01 Jan 2100 00:00:00 GMT"}}, 30),
         ({"headers": {"retry-after": "nan"}}, None),
         ({"details": [{"retryDelay": "17s"}]}, 17),
     ],

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hermes.core.entries import Assistant, Image, ToolCall, ToolResult, Usage, User
 from hermes.core.events import Delta, Notice, Restart
 from hermes.core.model import ContextOverflowError, ModelError, Request
+from hermes.host.titles import improve_title
 from hermes.providers.choice import using
 from support.any_format import CACHED, CHAT, FRESH, MESSAGES, MODES, OUTPUT, RESPONSES, named_events, stream, thinking
 from support.scripted_model import Raw, call, error, say, together
@@ -202,10 +203,13 @@ def test_calls_without_ids_or_arguments_and_with_loose_types(agent, project, mod
     assert "one" in read.text and "two" not in read.text and "Missing argument" in missing.text
 
 
-def test_think_tags_are_no_part_of_the_answer(agent, model, mode):
+def test_think_tags_are_no_part_of_the_answer(hermes, agent, model, mode):
     assert agent.turn(say("\n<think>private words</think>Hi")).answer == "Hi"
     agent.turn(say("ok"))
     assert b"private" not in model.steps[-1].body
+    model.script = lambda request: say("<think>private words</think>A greeting")
+    agent.drive(improve_title(agent.session, "go", "Hi"))
+    assert hermes.json("sessions", "list")[0]["title"] == "A greeting"
 
 
 def test_a_reply_that_hits_the_output_limit_is_continued(agent, mode):

@@ -188,7 +188,9 @@ def test_tasks_exported_from_a_table_are_read_and_slips_that_would_pass_are_refu
 
     assert str(read(answer=42.0, check=None, files=None, level=1).answer) == "42"
     assert read(check="cat n", expect=42, answer="") == Checked(check="cat n", expect=42)
-    for slip in ({"check": "true", "expected": "1"}, {"answer": 1, "expect": "1"}, {"answer": " "}):
+    assert read(check="true \ud83d", answer=float("nan")) == Checked(check="true \ufffd")
+    deep = {"answer": 1, "more": json.loads("[" * 100 + "]" * 100)}
+    for slip in ({"check": "true", "expected": "1"}, {"answer": 1, "expect": "1"}, {"answer": " "}, deep):
         with pytest.raises(package.HermesError, match="Line 1"):
             read(**slip)
 

@@ -12,6 +12,7 @@ from hermes.rl.results import Sampled
 from hermes.rl.tensors.sequence import as_sequence
 from support.rollouts import write_tokenizer
 from support.scripted_model import Raw, call, say, tool_results
+from support.site import Reply, Site
 
 END = 9
 
@@ -101,3 +102,14 @@ def test_replies_stay_as_sampled_however_the_server_tokenizes_them_again(turns):
         AgentResult(ended="answered", messages=messages, turns_used=len(turns), sampled_per_turn=sampled), None
     )
     assert list(zip(made.tokens, made.mask, strict=True)) == expected
+
+
+@pytest.mark.parametrize("page", ["{", "{}", '{"batch_size": "8", "max_token_len": 9}', "<html>"])
+def test_a_server_that_is_not_atropos_is_named(page):
+    async def connect(url):
+        async with RLTensorPipe(atropos=url):
+            pass
+
+    with Site() as site, pytest.raises(HermesError, match="Is it Atropos"):
+        site.pages["/info"] = Reply(page)
+        asyncio.run(connect(site.url))

@@ -40,8 +40,12 @@ async def receive(endpoint, *chunks):
         for chunk in chunks:
             yield chunk
 
+    return await receive_from(endpoint, each())
+
+
+async def receive_from(endpoint, chunks):
     @contextlib.asynccontextmanager
     async def stream(*_):
-        yield SimpleNamespace(status=200, headers={}, chunks=each(), read=lambda limit: asyncio.sleep(0))
+        yield SimpleNamespace(status=200, headers={}, chunks=chunks, read=lambda limit: asyncio.sleep(0))
 
     return await exchange_with(endpoint).run(PROFILE, SimpleNamespace(stream=stream))

@@ -61,12 +61,14 @@ def add_to_bill(connection: sqlite3.Connection, session: str, reply: Assistant) 
     )
 
 
-def spent(connection: sqlite3.Connection, since: int, until: int | None = None) -> float:
-    """The known cost between two moments, given in seconds since 1970.
+def horizon() -> int:
+    """What was paid while the clock was further ahead than this would use up every budget until then."""
+    return int(time.time()) + 24 * 3600
 
-    What was paid while the clock was days ahead is left out, or it would use up every budget until then.
-    """
-    span = since * NANOSECONDS, (until or int(time.time()) + 24 * 3600) * NANOSECONDS
+
+def spent(connection: sqlite3.Connection, since: int, until: int | None = None) -> float:
+    """The known cost between two moments, given in seconds since 1970."""
+    span = since * NANOSECONDS, (until or horizon()) * NANOSECONDS
     return float(
         connection.execute("SELECT total(cost) FROM usage WHERE receipt >= ? AND receipt < ?", span).fetchone()[0]
     )

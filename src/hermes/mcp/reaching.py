@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 
 from hermes.core.config.mcp import McpServer
 from hermes.core.errors import HermesError
 from hermes.core.text import unset_variable
 from hermes.mcp.servers import Target
+from hermes.net.proxy import is_address
 
 
 class Way(Protocol):
@@ -52,14 +52,6 @@ def check_entry(name: str, settings: McpServer) -> None:
         raise HermesError("its url must begin with https:// or http://, and name a host")
     if not all(text.isascii() and text.isprintable() for header in settings.headers.items() for text in header):
         raise HermesError("one of its headers has a character that HTTP does not allow")
-
-
-def is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 def causes(error: BaseException) -> list[BaseException]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from hermes.core.config.models import ModelConfig
 from hermes.core.errors import HermesError, did_you_mean
 from hermes.core.profile import Profile
-from hermes.net.proxy import is_loopback
+from hermes.net.proxy import is_address, is_loopback
 from hermes.providers.keys import NO_KEY, Key, keys_in, require_expanded, shell_key_hint, variable_for
 from hermes.providers.provider import Provider, provider_of, vendor_at
 from hermes.providers.vendors import CUSTOM, Vendor, Wire
@@ -101,7 +101,7 @@ def _require_sense(profile: Profile, settings: ModelConfig, vendor: Vendor) -> N
         raise HermesError(f"A price needs both `input` and `output`. Add the other in {profile.show('config.yaml')}.")
     for name, value in settings.extra_headers.items():
         require_expanded(profile, f"extra_headers.{name}", value)
-        if not (name + value).isascii():
+        if not ((name + value).isascii() and (name + value).isprintable()):
             raise HermesError(f"extra_headers.{name} has a character that HTTP does not allow. Use ASCII.")
 
 
@@ -121,12 +121,7 @@ def address_of(profile: Profile, settings: ModelConfig, provider: Provider) -> s
     if not url:
         raise HermesError(f"The provider '{provider.id}' needs a base_url in {profile.show('config.yaml')}.")
     require_expanded(profile, source, url)
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or not parts.netloc.isascii() or " " in url:
+    if not is_address(url) or not (parts := urlsplit(url)).netloc.isascii() or " " in url:
         raise HermesError(f"{source} is '{url}', which is not an address. Write it like http://localhost:8080/v1.")
     if parts.username:
         raise HermesError(

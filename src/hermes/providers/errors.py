@@ -33,7 +33,7 @@ _NO_SUCH = ("not found", "not_found", "not exist", "unknown model", "invalid mod
 _STATUS_BY_NAME = {"rate_limit": 429, "invalid_request": 400, "invalid_prompt": 400, "permission_error": 403}
 _MINIMAX_STATUS = {1002: 429, 1004: 401, 1008: 402, 1027: 451, 1039: 429, 2013: 400, 2056: 402}
 
-_NUMBER = r"(\d[\d,]*\d)"
+_NUMBER = r"(\d[\d,]{0,14}\d)"
 _WINDOW = (
     rf'"n_ctx":\s*{_NUMBER}',
     rf"(?:context|prompt) (?:length|size|window)(?: is| of)?(?: only)? [(\[]?{_NUMBER}",
@@ -158,7 +158,7 @@ def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
     from email.utils import mktime_tz, parsedate_tz
 
     try:
-        date = parsedate_tz(headers.get("retry-after", ""))
-        return max(0.0, mktime_tz(date) - time.time()) if date else None
+        date, now = (parsedate_tz(headers.get(name, "")) for name in ("retry-after", "date"))
+        return max(0.0, mktime_tz(date) - (mktime_tz(now) if now else time.time())) if date else None
     except (ValueError, OverflowError):
         return None

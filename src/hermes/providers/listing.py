@@ -17,6 +17,7 @@ from hermes.providers.endpoint import Endpoint
 
 _LIST_SECONDS, _WINDOW_SECONDS = 15, 3
 _LARGEST_LIST = 16 * limits.MB
+_ILL_FORMED = AttributeError, LookupError, TypeError, ValueError, RecursionError
 # llama.cpp, vLLM, Anthropic, OpenRouter and most others, Groq, Mistral.
 _WINDOW_FIELDS = (
     "n_ctx",
@@ -37,13 +38,13 @@ async def list_models(
         listed = await _get(profile, http, url, headers)
         entries = listed["data"] if isinstance(listed, dict) else listed
         return {str(each["id"]).removeprefix("models/"): _window_of(each) for each in entries or ()}
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+    except _ILL_FORMED:
         advice = _missing_version(url) or "Check its address."
         raise HermesError(f"{endpoint.place} did not answer with a list of models. {advice}") from None
 
 
 async def ask_window(profile: Profile, endpoint: Endpoint, http: Http, headers: Mapping[str, str]) -> int | None:
-    with contextlib.suppress(HermesError, TimeoutError, AttributeError, LookupError, TypeError, ValueError):
+    with contextlib.suppress(HermesError, TimeoutError, *_ILL_FORMED):
         async with asyncio.timeout(_WINDOW_SECONDS):
             return await _ask_window(profile, endpoint, http, headers)
     return None
@@ -66,7 +67,7 @@ async def _ask_window(profile: Profile, endpoint: Endpoint, http: Http, headers:
 
 def _window_of(model: dict[str, Any]) -> int | None:
     fields = model | (model.get("meta") or {})
-    return next((size for name in _WINDOW_FIELDS if isinstance(size := fields.get(name), int) and size > 0), None)
+    return next((size for name in _WINDOW_FIELDS if type(size := fields.get(name)) is int and size > 0), None)
 
 
 def _missing_version(url: str) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from hermes.core.profile import Profile
-from hermes.journal.usage import Line, Tally, dollars, total
+from hermes.journal.usage import Line, Tally, dollars, horizon, total
 from hermes.providers.meter import period_starts
 
 
@@ -25,6 +25,6 @@ def standing(profile: Profile, this_month: Sequence[Line]) -> list[str]:
     for name, start, limit in zip(
         ("Today", "This month"), period_starts(profile), (budget.daily, budget.monthly), strict=True
     ):
-        cost = total(line for line in this_month if line.time >= start).describe_cost()
+        cost = total(line for line in this_month if start <= line.time < horizon()).describe_cost()
         sentences.append(f"{name}: {cost}" + ("" if limit is None else f" of a budget of {dollars(limit)}"))
     return sentences

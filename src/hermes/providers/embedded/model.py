@@ -12,6 +12,7 @@ from hermes.core.errors import HermesError
 from hermes.core.events import Ask, Emit, Notice
 from hermes.core.model import ContextOverflowError, ModelError, ModelInfo, Request
 from hermes.core.profile import Profile
+from hermes.core.text import one_line
 from hermes.providers.embedded.catalog import CATALOG
 from hermes.providers.embedded.threads import in_daemon_thread
 from hermes.providers.embedded.weights import Weights, find_weights
@@ -119,7 +120,7 @@ async def _load(engine: Any, weights: Weights) -> Any:
         return await in_daemon_thread(lambda: engine.Runner(which, max_seqs=4, token_source="none"))
     except (ValueError, RuntimeError) as error:
         raise HermesError(
-            f"Cannot load the model in {path}: {str(error).splitlines()[0]}. Fetch it again, or name another."
+            f"Cannot load the model in {path}: {one_line(str(error), 200)}. Fetch it again, or name another."
         ) from error
 
 

@@ -96,7 +96,8 @@ def _is_complete(path: Path) -> bool:
     if path.is_file():
         return True
     shards = [file.stem for file in path.glob("*.safetensors")]
-    expected = int(shards[0].rpartition("-of-")[2]) if shards and "-of-" in shards[0] else 1
+    count = shards[0].rpartition("-of-")[2] if shards and "-of-" in shards[0] else ""
+    expected = int(count) if count.isdecimal() else 1
     return len(shards) >= expected and all(
         (path / name).exists() for name in ("tokenizer.json", "tokenizer_config.json")
     )

@@ -10,6 +10,8 @@ from hermes.core.entries import ToolCall
 from hermes.core.nesting import is_too_deep
 from hermes.core.text import one_line, well_formed
 
+_MOST_BARE_LETTERS = 1000  # To repair words without quotes takes quadratic time.
+
 
 class _Partial(msgspec.Struct):
     index: int | None
@@ -138,8 +140,8 @@ def _mend(text: str) -> dict[str, Any] | None:
 
 
 def _is_closed(text: str) -> bool:
-    """Whether `text` is one pair of braces with every quote and bracket inside it closed."""
-    depth, quote, escaped = 0, "", False
+    """Whether `text` is one pair of braces with every quote and bracket inside it closed, and few bare words."""
+    depth, quote, escaped, bare = 0, "", False, 0
     for position, character in enumerate(text):
         if escaped:
             escaped = False
@@ -151,6 +153,8 @@ def _is_closed(text: str) -> bool:
             depth += 1
         elif character in "}]":
             depth -= 1
+        elif (bare := bare + character.isalpha()) > _MOST_BARE_LETTERS:
+            return False
         if depth == 0 or depth > limits.JSON_DEPTH:
             return text[0] == "{" and character == "}" and position == len(text) - 1
     return False

@@ -12,10 +12,12 @@ from hermes.core.tool import Json
 from hermes.providers import families
 from hermes.providers.endpoint import Endpoint
 from hermes.providers.vendors import QWEN_PORTAL
+from hermes.providers.wires.draft import token_count
 from hermes.providers.wires.exchange import Exchange, Terms
 from hermes.providers.wires.history import data_url
 
 _FAILED_FINISHES = ("error", "aborted", "abort", "insufficient_system_resource", "network_error")
+_MOST_DOLLARS = 10**6
 _FOREIGN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
@@ -206,16 +208,15 @@ class ChatCompletions(Exchange):
     def _add_usage(self, usage: Json | None) -> None:
         if usage:
             details = usage.get("prompt_tokens_details") or {}
-            cached = int(
-                details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens") or 0
+            cached = token_count(
+                details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")
             )
-            prompt = int(usage.get("prompt_tokens") or 0)
+            prompt = token_count(usage.get("prompt_tokens"))
             # Gemini and xAI count reasoning in the total alone, and charge it as output.
-            output = max(int(usage.get("completion_tokens") or 0), int(usage.get("total_tokens") or 0) - prompt)
-            self.draft.usage = Usage(
-                max(0, prompt - cached), cached, output, int(details.get("cache_write_tokens") or 0)
-            )
-            if isinstance(cost := usage.get("cost"), int | float) and cost >= 0:
+            output = max(token_count(usage.get("completion_tokens")), token_count(usage.get("total_tokens")) - prompt)
+            written = token_count(details.get("cache_write_tokens"))
+            self.draft.usage = Usage(max(0, prompt - cached), cached, output, written)
+            if isinstance(cost := usage.get("cost"), int | float) and 0 <= cost < _MOST_DOLLARS:
                 self.cost = float(cost)
 
 

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 from hermes.core.entries import Assistant, ToolCall, ToolSpec, Usage
 from hermes.core.events import Delta, Emit
@@ -7,6 +8,16 @@ from hermes.core.text import well_formed
 from hermes.providers.wires.calls import CallAssembler, make_call
 from hermes.providers.wires.text_calls import TextCallSplitter
 from hermes.providers.wires.thinking import ThinkingSplitter
+
+_MOST_TOKENS = 10**9
+
+
+def token_count(given: Any) -> int:
+    """A count that makes no sense is not worth losing the reply for, and must not reach the bill."""
+    try:
+        return count if 0 <= (count := int(given)) < _MOST_TOKENS else 0
+    except (TypeError, ValueError, OverflowError):
+        return 0
 
 
 class Draft:
@@ -34,6 +45,7 @@ class Draft:
         return self.usage != Usage() or bool(self._text_with_calls or self._reasoning or self.calls.extras())
 
     def looks_whole(self) -> bool:
+        self._show(self._written.catch_up(), self._text)
         ends_a_sentence = "".join(self._text[-8:]).rstrip().endswith(tuple(".!?。！？"))
         return bool(self.usage.output or self.calls.finish(cut=False) or self._written.calls) or ends_a_sentence
 

@@ -13,7 +13,7 @@ from hermes.core.entries import Assistant, Echo
 from hermes.core.events import Emit
 from hermes.core.model import ModelError, Request
 from hermes.core.profile import Profile
-from hermes.core.text import well_formed
+from hermes.core.text import one_line, well_formed
 from hermes.core.tool import Json
 from hermes.net.http import Http, NetworkError, SilenceError
 from hermes.providers.endpoint import Endpoint
@@ -23,6 +23,7 @@ from hermes.providers.wires.history import with_portable_ids
 from hermes.providers.wires.stream import read_events
 
 _SILENCE_SECONDS = 600
+_ILL_FORMED = AttributeError, TypeError, ValueError, LookupError, RecursionError
 
 
 class Terms(Struct, frozen=True):
@@ -78,7 +79,10 @@ class Exchange(ABC):
             if not self.stop_reason:  # Past that, only the token count is lost.
                 raise self._explain(error) from error
             saw_done = False
-        return self.finish(saw_done=saw_done)
+        try:
+            return self.finish(saw_done=saw_done)
+        except _ILL_FORMED as error:
+            raise self._in_another_format() from error
 
     def echo_of(self, message: Assistant) -> Echo | None:
         return message.echo if message.echo and message.echo.maker == self._maker else None
@@ -111,7 +115,7 @@ class Exchange(ABC):
         )
 
     def broke_off(self) -> ModelError:
-        reason = self.stop_reason or "no finish reason"
+        reason = well_formed(one_line(str(self.stop_reason), 100)) or "no finish reason"
         return TroubleError("passing", f"The reply from {self.endpoint.place} broke off ({reason}).")
 
     def filtered(self) -> ModelError:
@@ -133,9 +137,8 @@ class Exchange(ABC):
                 clock.reschedule(asyncio.get_running_loop().time() + timeout)
             try:
                 self.add(event)
-            except (AttributeError, TypeError, ValueError, LookupError) as error:
-                message = f"{endpoint.place} sent an event that is not in the {self.name} format. Check api_mode."
-                raise ModelError(message) from error
+            except _ILL_FORMED as error:
+                raise self._in_another_format() from error
             return event.get("type") in self.last_events
 
         async with (
@@ -145,6 +148,10 @@ class Exchange(ABC):
             if response.status != 200:
                 raise self.refusal(await response.read(limits.ERROR_BODY_BYTES), response.status, response.headers)
             return await read_events(response, endpoint.place, handle)
+
+    def _in_another_format(self) -> ModelError:
+        where = self.endpoint.place
+        return ModelError(f"{where} sent an event that is not in the {self.name} format. Check api_mode.")
 
     def _explain(self, error: NetworkError | TimeoutError) -> ModelError:
         if isinstance(error, NetworkError):

@@ -12,6 +12,7 @@ from hermes.core.model import ContextOverflowError, Request
 from hermes.core.tool import Json
 from hermes.providers.endpoint import Endpoint
 from hermes.providers.families import claude_version
+from hermes.providers.wires.draft import token_count
 from hermes.providers.wires.exchange import Exchange, Terms
 from hermes.providers.wires.history import CALL_SLOT, in_base64, in_order, text_slot
 
@@ -187,7 +188,7 @@ class Messages(Exchange):
 
     def _add_usage(self, usage: Json | None) -> None:
         """Counts are running totals, and a later event may give only some of them."""
-        self._counts |= {name: count for name, count in (usage or {}).items() if isinstance(count, int) and count}
+        self._counts |= {name: count for name, given in (usage or {}).items() if (count := token_count(given))}
         names = "input_tokens", "cache_read_input_tokens", "output_tokens", "cache_creation_input_tokens"
         fresh, cached, output, written = (self._counts.get(name, 0) for name in names)
         self.draft.usage = Usage(fresh + written, cached, output, written)

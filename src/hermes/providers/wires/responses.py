@@ -9,6 +9,7 @@ from hermes.core.entries import Assistant, ToolCall, ToolResult, Usage, User
 from hermes.core.events import Emit
 from hermes.core.model import Request
 from hermes.core.tool import Json
+from hermes.providers.wires.draft import token_count
 from hermes.providers.wires.exchange import Exchange, Terms
 from hermes.providers.wires.history import CALL_SLOT, data_url, in_order, text_slot
 
@@ -132,9 +133,9 @@ class Responses(Exchange):
     def _end(self, response: Json, ending: str) -> None:
         if usage := response.get("usage"):
             details = usage.get("input_tokens_details") or {}
-            cached, written = (int(details.get(name) or 0) for name in ("cached_tokens", "cache_write_tokens"))
-            fresh = max(0, int(usage.get("input_tokens") or 0) - cached)
-            self.draft.usage = Usage(fresh, cached, int(usage.get("output_tokens") or 0), written)
+            cached, written = (token_count(details.get(name)) for name in ("cached_tokens", "cache_write_tokens"))
+            fresh = max(0, token_count(usage.get("input_tokens")) - cached)
+            self.draft.usage = Usage(fresh, cached, token_count(usage.get("output_tokens")), written)
         if response.get("error"):
             raise self.refusal({"error": response["error"]})
         for fields in response.get("output") or ():  # Often empty, which takes nothing from what was streamed.

@@ -39,21 +39,28 @@ class TextCallSplitter:
         """Each call's name and arguments."""
         self._offered = offered
         self._held = ""
-        self._searched = 0
+        self._next_look = 0
         self._fence = ""
         self._line_pieces: list[str] = []
         """Joined only when needed, or a long line would be copied for each of its pieces."""
 
     @property
     def _line(self) -> str:
-        return "".join(self._line_pieces)
+        self._line_pieces = ["".join(self._line_pieces)]
+        return self._line_pieces[0]
 
     def feed(self, text: str) -> str:
         """The text that is now known to be no part of a call."""
         if not self._offered:
             return text
         self._held += text
-        return self._split(is_whole=False)
+        return self.catch_up() if len(self._held) >= self._next_look else ""
+
+    def catch_up(self) -> str:
+        """What is held back is read again only once it has grown by a tenth, or a long call would take minutes."""
+        shown = self._split(is_whole=False)
+        self._next_look = len(self._held) * 11 // 10
+        return shown
 
     def finish(self) -> str:
         """The rest. Models often stop just before the last closing tag."""
@@ -77,9 +84,9 @@ class TextCallSplitter:
             ticks = self._open_backticks()
             if ticks and "\n" not in after and not is_whole:
                 return shown
-            following = re.sub(_JSON_STRING, "", body) + " " + after.partition("\n")[0]
+            following = re.sub(_JSON_STRING, "", body) + " " + after.partition("\n")[0] if ticks else ""
             if ticks.isdisjoint(re.findall("`+", following)) and self._take_call(body):
-                self._held, self._searched = after, 0
+                self._held = after
                 self._line_pieces.append(OPEN)  # Spaces after a call are no indentation.
             else:
                 shown += self._release(len(OPEN))
@@ -87,14 +94,17 @@ class TextCallSplitter:
         return shown + self._release(len(self._held) - partial)
 
     def _open_backticks(self) -> set[str]:
+        if "`" not in self._line:
+            return set()
         return {*re.findall("`+", re.sub(_CODE_SPAN, " ", self._line)), *re.findall("`+$", self._line)}
 
     def _find_close(self) -> int:
         """The closing tag, passing over any inside a JSON string, as in a file about tool calls."""
-        end = self._held.find(CLOSE, self._searched)
-        while end >= 0 and self._held[:end].replace("\\\\", "").replace('\\"', "").count('"') % 2:
-            end = self._held.find(CLOSE, end + 1)
-        self._searched = max(0, len(self._held) - len(CLOSE)) if end < 0 else 0
+        quotes = end = 0
+        while (end := self._held.find(CLOSE, (start := end) + 1)) >= 0:
+            quotes += self._held[start:end].replace("\\\\", "").replace('\\"', "").count('"')
+            if quotes % 2 == 0:
+                break
         return end
 
     def _take_call(self, body: str) -> bool:
@@ -113,7 +123,6 @@ class TextCallSplitter:
 
     def _release(self, count: int) -> str:
         text, self._held = self._held[:count], self._held[count:]
-        self._searched = 0 if count else self._searched
         self._line_pieces.append(text)
         if "\n" not in text:
             return text

@@ -20,7 +20,10 @@ class ThinkingSplitter:
     def feed(self, text: str) -> list[Delta]:
         if self._answering:
             return [Delta(text)]
+        is_still_blank = not self._closing and text.isspace() and self._held[-1:].isspace()
         self._held += text
+        if is_still_blank:
+            return []
         deltas: list[Delta] = []
         while self._read_thought(deltas) if self._closing else self._read_opening(deltas):
             pass
