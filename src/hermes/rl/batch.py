@@ -21,7 +21,6 @@ from hermes.rl.running import Plan, rolling, run_all, try_model
 from hermes.rl.workspace import Workspace
 from hermes.storage.files import replace_file
 
-FORMATS = ("sharegpt", "openai")
 _SUMMED = ("input_tokens", "cached_tokens", "output_tokens")
 
 
