@@ -13,11 +13,13 @@ from prometheus_client.parser import text_string_to_metric_families
 from support.command import is_locked, wait_until
 from support.examples import blocks, run_commands, run_python
 from support.gateway import Gateway, asked, echo, history, last_words
+from support.oddly import with_odd_values
 from support.posting import add_variables, free_port, request
 from support.scripted_model import call, chunk, error, events, say, text_of, tool_results
 
 KEY = "the-default-profiles-key"
 AS_OWNER = {"Authorization": f"Bearer {KEY}"}
+ODDS = (None, "", "\ud83d\0", 7, 1e300, float("nan"), 10**30, True, [], [None], [[]], {}, {"\ud83d": {}})
 
 
 @pytest.fixture
@@ -177,6 +179,19 @@ def test_what_cannot_be_done_is_refused_by_name(client, model, port):
     assert not model.exchanges
     odd = {"input": "half \ud83d", "instructions": "\ud83d", "metadata": {"a": "\ud83d"}, "\n": 1, "tools": []}
     assert request(port, "POST", "/v1/responses", odd, AS_OWNER).status == 200
+
+
+def test_an_odd_value_anywhere_in_a_body_is_answered_or_refused(client, port):
+    parts = [{"type": "text", "text": "a"}, {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}]
+    called = {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "f", "arguments": "{}"}}]}
+    messages = [called, {"role": "tool", "tool_call_id": "1", "content": "b"}, user(parts[:1])]
+    for path, body in (
+        ("chat/completions", {"messages": messages, "n": 1, "stream_options": {}}),
+        ("chat/completions", {"messages": [user(parts[1:])]}),
+        ("responses", {"input": [user("a")], "instructions": "", "metadata": {"a": "b"}, "conversation": {"id": "c"}}),
+    ):
+        for odd in with_odd_values(body, ODDS):
+            assert request(port, "POST", f"/v1/{path}", odd, AS_OWNER).status in (200, 400), odd
 
 
 def test_keys_and_origins(hermes, port, gateway):

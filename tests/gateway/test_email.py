@@ -41,6 +41,15 @@ def test_mail_that_is_not_answered_stays_unread(mail, hermes, gateway, model):
     assert log_of(hermes).count("EMAIL_TRUST_FROM_HEADER") == 2 and "@" not in log_of(hermes)
 
 
+def test_an_address_in_utf8_is_recognised_and_one_in_no_encoding_blocks_nothing(mail, hermes, gateway, model):
+    mail.set_up(hermes, EMAIL_ALLOWED_USERS="zoë@example.org", EMAIL_ALLOW_ALL_USERS="true")
+    gateway.start()
+    for sender in (b"zo\xeb@example.org", "zoë@example.org".encode()):
+        mail.owner.post(b"Authentication-Results: %s\r\nFrom: %s\r\n\r\nhello" % (CONFIRMED.encode(), sender))
+    wait_until(lambda: len(model.steps) == 2)
+    assert sorted("terminal" in str(each.request["tools"]) for each in model.steps) == [False, True]
+
+
 def test_a_turn_is_one_mail_in_its_thread_however_the_reply_refers_to_it(mail, gateway, model):
     thread = mail.owner
     model.will(call("terminal", command="true") | {"content": "One moment."}, say("**Done** <b>"))

@@ -1,9 +1,11 @@
 """Mail as programs write it, and as forgers do."""
 
+import asyncio
 import contextlib
 import random
 import re
 from email.message import EmailMessage
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -12,14 +14,16 @@ from hypothesis import strategies as st
 
 from hermes.core.config import Config
 from hermes.core.profile import Account, Profile, Secrets
+from hermes.platforms._email.imap import Fetched, Imap
 from hermes.platforms._email.quotes import read_reply
 from hermes.platforms._email.reading import parse, read_mail
 from hermes.platforms._email.senders import author_of, is_authentic, is_automatic
-from hermes.platforms._email.servers import read_server
+from hermes.platforms._email.servers import Server, read_server
 from hermes.platforms._email.threads import Heading, heading_of
 from hermes.platforms._email.writing import write_mail
-from hermes.platforms.base import Address, File, Outbound, Settings
+from hermes.platforms.base import Address, File, Outbound, PlatformError, Settings
 from hermes.platforms.markup.parse import parse_markdown
+from support.oddly import with_odd_bytes
 
 BOTH = "bot@example.org", "me@example.org"
 REPLY = Heading("Re: Plans", "<2@x>", ("<1@x>",))
@@ -200,6 +204,40 @@ def test_a_forward_keeps_all_and_files_are_found_at_any_depth():
     assert reply.words == f"Subject: Fwd: Plans\n\n{text}"
     assert [each.name for each in files] == ["file.png", "übersicht.csv", "forwarded.eml"]
     assert (files[0].data, files[1].data) == (b"picture", b"a,b\n") and b"Subject: inner" in files[2].data
+
+
+def test_any_spoilt_mail_is_read_somehow():
+    mail, chance = EmailMessage(), random.Random(1)
+    mail.set_content("é")
+    mail.add_attachment(b"x", "a", "b", filename="ü.txt")
+    pieces = b"=?utf-7?q?+2D0-?=", b"\0", b"\n\n", b"(", b'"', b"\xed\xa0\x80", b"; charset=idna", b"*0*="
+    for _ in range(150):
+        reply, files = read_mail(with_odd_bytes(chance, mail.as_bytes(), pieces), REPLY, BOTH)
+        assert "\0" not in reply.words and all(isinstance(each.data, bytes) and each.name for each in files)
+
+
+def test_a_spoilt_imap_answer_is_read_or_is_an_error_of_ours():
+    whole = b'* SEARCH 5\r\n* 1 FETCH (UID 5 INTERNALDATE " 1-Jan-1970 01:00:07 +0100" BODY[]<0> {3}\r\nabc)\r\n'
+    chance, pieces = random.Random(1), (b"9" * 12, b"9" * 5000, b"{0}\r\n", "²".encode(), b"\n", b"-")
+
+    async def read(answer):
+        def write(command):
+            if command.strip():
+                reader.feed_data(answer + b"\r\n" * 9 + command.partition(b" ")[0] + b" OK\r\n")
+            if b"FETCH" in command:
+                reader.feed_eof()
+
+        reader = asyncio.StreamReader()
+        imap = Imap(Server("IMAP", "", 0, "none", None, "", "-"), reader, SimpleNamespace(write=write))
+        return await imap.search("ALL"), await imap.fetch(5, "", 9)
+
+    async def read_all():
+        assert await read(whole) == ([5], Fetched(0, 7, b"abc"))
+        for _ in range(2000):
+            with contextlib.suppress(PlatformError, EOFError):
+                await read(with_odd_bytes(chance, whole, pieces))
+
+    asyncio.run(read_all())
 
 
 @given(st.text() | st.sampled_from(["=?utf-8?q?a=0D=0ABcc:_x@evil.test?=", "a\r\nBcc: x@evil.test", "x" * 3000]))

@@ -1,7 +1,6 @@
 """Whatever a platform's event has in it, those behind it are answered."""
 
 import contextlib
-import copy
 import json
 import sqlite3
 
@@ -18,16 +17,7 @@ from support.counterparts.sms import Sms
 from support.counterparts.wecom import WeCom
 from support.counterparts.whatsapp import WhatsApp
 from support.gateway import asked, stored
-
-ODD = (None, 1e300, ["\0"])
-
-
-def oddly(event):
-    """The event with each of its values changed in turn, in each way."""
-    for key in event if isinstance(event, dict) else range(len(event)):
-        for value in (*ODD, *(oddly(event[key]) if isinstance(event[key], dict | list) else ())):
-            (changed := copy.copy(event))[key] = value
-            yield changed
+from support.oddly import with_odd_values
 
 
 @pytest.mark.parametrize(
@@ -44,7 +34,7 @@ def test_a_stored_event_with_odd_fields_blocks_nothing(kind, meet, hermes, gatew
         database.execute(f"CREATE TRIGGER forgetting AFTER DELETE ON arrivals {forgetting}")
         chat.asked("/status")
         (body,) = stored(hermes, "SELECT body FROM seen")[0]
-        rows = [(kind.platform, json.dumps(each)) for each in oddly(json.loads(body))]
+        rows = [(kind.platform, json.dumps(each)) for each in with_odd_values(json.loads(body))]
         with database:
             database.execute("BEGIN")
             database.executemany("INSERT INTO arrivals VALUES (NULL, ?, ?)", rows)

@@ -1,7 +1,9 @@
 import base64
+import contextlib
 import hmac
 import json
 import os
+import random
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -13,13 +15,15 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from standardwebhooks import Webhook
 
-from hermes.platforms._webhook.events import Event
+from hermes.platforms._webhook.events import Event, read_event
 from hermes.platforms._webhook.filters import compile_filters
 from hermes.platforms._webhook.signatures import sign, verify
+from hermes.platforms.base.serving import RequestError
 from hermes.platforms.markup.parse import parse_markdown
 from support.command import wait_until
 from support.examples import blocks, run_commands
 from support.gateway import echo, history, last_words
+from support.oddly import with_odd_bytes
 from support.posting import add_variables, free_port, request
 from support.scripted_model import Raw, ScriptedModel, call, error, say
 
@@ -175,6 +179,14 @@ def test_bad_bodies_floods_and_broken_routes_are_refused_and_cost_no_other(herme
     path.write_text("{broken")
     assert [post(port, each, {}).status for each in "de"] == [202, 503]
     wait_until(lambda: "echo «\ufffd form»" in logged(hermes))
+
+
+def test_a_spoilt_body_fills_every_template_or_is_refused():
+    chance, pieces = random.Random(1), (rb"\ud800", rb"\u0000", b"1e999", b"9" * 5000, b"[" * 70, b"%ff", b"\xff\xfe")
+    for body in (b'{"type":"x","a":[1,{"b":"c"}]}', b"payload=%7B%22a%22%3A1%7D", b"a=1&type=2") * 500:
+        with contextlib.suppress(RequestError):
+            event = read_event({"Content-Type": "x-www-form-urlencoded"}, with_odd_bytes(chance, body, pieces))
+            assert all(fill(each).encode() for fill in (event.for_model, event.as_markdown) for each in ("", "-{a}"))
 
 
 def test_events_are_strangers_each_on_their_own_and_follow_skills(hermes, model, port, gateway):

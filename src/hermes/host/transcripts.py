@@ -1,6 +1,7 @@
 """OpenAI's chat messages, to entries and back: for programs that keep a conversation themselves."""
 
 import binascii
+import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -121,7 +122,11 @@ def _calls(given: Any) -> tuple[ToolCall, ...]:
         match each:
             case {"id": str(call_id), "function": {"name": str(name)} as function}:
                 arguments = function.get("arguments") or ""
-                text = arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
+                text = (
+                    arguments
+                    if isinstance(arguments, str)
+                    else json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
+                )
                 calls[call_id] = make_call(call_id, name, text)
             case _:
                 raise TranscriptError("tool_calls must be a list, each with an id and a function that has a name.")

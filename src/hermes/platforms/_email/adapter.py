@@ -28,6 +28,7 @@ from hermes.platforms.base import (
     SettingsError,
     TooLargeError,
 )
+from hermes.platforms.base.oddities import skipping_oddities
 from hermes.platforms.markup.spans import Styled, characters
 from hermes.storage.log import log
 
@@ -79,7 +80,8 @@ class Email(Adapter):
                 self.link.connected()
                 for uid in new:
                     if header := await imap.fetch(uid, "HEADER", _HEADER_BYTES):
-                        await self._take(imap, uid, header)
+                        with skipping_oddities(self.link):
+                            await self._take(imap, uid, header)
                         cursor = Cursor(cursor.numbering, uid, max(cursor.arrived_at, header.arrived_at))
                         await self.link.remember(name, msgspec.json.encode(cursor).decode())
                 await imap.wait(_IDLE_SECONDS, self._poll_seconds)
@@ -142,7 +144,7 @@ class Email(Adapter):
         mail = parse(header.data)
         if len(header.data) >= _HEADER_BYTES or not (author := author_of(mail)):
             return "it has no single, clear sender"
-        sender = author.addr_spec.lower()
+        sender = author.addr_spec.encode(errors="surrogateescape").decode(errors="replace").lower()  # RFC 6532.
         if is_automatic(mail, author) or sender == self._address.lower():
             return "no person wrote it"
         heading, name = heading_of(mail), "" if "@" in author.display_name else author.display_name

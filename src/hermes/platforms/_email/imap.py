@@ -18,6 +18,7 @@ from hermes.platforms.base import PlatformError
 _SECONDS = 60
 _DOWNLOAD_SECONDS = 600
 _LONGEST_LINE = 8 * limits.MB
+_NUMBER = "[0-9]{1,20}"
 _PASSING = re.compile(r"(?i)\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]|too many|try again|temporar")
 
 
@@ -78,8 +79,9 @@ class Imap:
         return _number("UIDVALIDITY", said), following - 1 if following else max(await self.search("ALL"), default=0)
 
     async def search(self, criteria: str) -> list[int]:
-        lines = (each.line.upper().split() for each in await self._command(f"UID SEARCH {criteria}"))
-        return sorted(int(word) for line in lines if line[1:2] == ["SEARCH"] for word in line if word.isdecimal())
+        lines = [each.line for each in await self._command(f"UID SEARCH {criteria}")]
+        found = " ".join(line for line in lines if line.upper().split()[1:2] == ["SEARCH"])
+        return sorted(map(int, re.findall(rf"\b{_NUMBER}\b", found)))
 
     async def fetch(self, uid: int, section: str, most: int) -> Fetched | None:
         """The start of its `HEADER`, or of all of it. It stays unread. None if it has been deleted."""
@@ -92,7 +94,7 @@ class Imap:
             return None
         for each in responses:
             if each.literal and _number("UID", each.line) == uid:
-                date = re.search(r'(?i)INTERNALDATE "([^"]*)"', each.line)
+                date = re.search(r'(?i)INTERNALDATE "( ?\d\d?-\w{3}-\d{4} \d\d:\d\d:\d\d [+-]\d{4})"', each.line)
                 arrival = date and parsedate_tz(date[1].replace("-", " ", 2))
                 return Fetched(_number("RFC822.SIZE", each.line), mktime_tz(arrival) if arrival else 0, each.literal)
         return None
@@ -171,5 +173,5 @@ def _joined(responses: list[Response]) -> str:
 
 
 def _number(name: str, line: str) -> int:
-    found = re.search(rf"(?i)\b{re.escape(name)} (\d+)", line)
+    found = re.search(rf"(?i)\b{re.escape(name)} ({_NUMBER})\b", line)
     return int(found[1]) if found else 0
