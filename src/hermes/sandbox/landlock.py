@@ -62,7 +62,8 @@ def prefix(policy: Policy) -> list[str]:
     scopes = _SIGNALS | _ABSTRACT_SOCKETS * is_strict
     powers = 0 if is_strict else sum(1 << number for number in ROOT_POWERS.values())
     banned = ["unix"] * (is_strict and version() < SOCKET_FILES) + ["network"] * (not policy.network)
-    return _launcher(handled, scopes, powers, banned, rights)
+    # Staying saves a start of Python, but leaves the rules in the command line, where `pkill -f` would match them.
+    return [*_launcher(handled, scopes, powers, banned, rights), "--here" if is_strict else "--"]
 
 
 def socket_prefix(policy: Policy) -> list[str]:
@@ -70,7 +71,7 @@ def socket_prefix(policy: Policy) -> list[str]:
     if version() < SCOPES:
         return []
     handled = _MOVE | _CONNECT if version() >= SOCKET_FILES else 0
-    return _launcher(handled, _ABSTRACT_SOCKETS, 0, [], {"/": _MOVE} | _granted_sockets(policy))
+    return [*_launcher(handled, _ABSTRACT_SOCKETS, 0, [], {"/": _MOVE} | _granted_sockets(policy)), "--here"]
 
 
 def _granted_sockets(policy: Policy) -> dict[str, int]:
@@ -81,4 +82,4 @@ def _granted_sockets(policy: Policy) -> dict[str, int]:
 def _launcher(handled: int, scopes: int, powers: int, banned: list[str], rights: Mapping[str, int]) -> list[str]:
     numbers = map(str, (handled, scopes if version() >= SCOPES else 0, powers))
     rules = (f"{allowed & handled}:{path}" for path, allowed in rights.items())
-    return [sys.executable, "-I", "-S", "-X", "utf8", _LAUNCHER, *numbers, ",".join(banned), *rules, "--"]
+    return [sys.executable, "-I", "-S", "-X", "utf8", _LAUNCHER, *numbers, ",".join(banned), *rules]

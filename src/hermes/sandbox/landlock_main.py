@@ -2,6 +2,8 @@
 
     landlock_main.py HANDLED SCOPES CAPABILITIES BANNED_SOCKETS RIGHTS:PATH... -- PROGRAM ARGUMENT...
 
+With `--here` for `--`, the program is this same Python with the same options, and its script runs in this process.
+
 A path's rights hold for all below it, down to the next path that is named. Landlock can only add rights on the way
 down, so a folder that holds something with fewer gives them to each of its other entries instead.
 """
@@ -59,6 +61,7 @@ def confine(handled: int, scopes: int, capabilities: int, banned: list[str], rul
     if banned:
         _ban_sockets(banned)
     _call("syscall", _RESTRICT_SELF, ruleset, 0)
+    os.close(ruleset)
 
 
 def _grant(ruleset: int, descriptor: int, place: _Place, inherited: int, given: int) -> None:
@@ -122,10 +125,15 @@ def _call(function: str, *arguments: object) -> int:
 
 
 if __name__ == "__main__":
-    end = sys.argv.index("--")
+    end = next(at for at, word in enumerate(sys.argv) if word in ("--", "--here"))
     try:
         handled, scopes, capabilities = map(int, sys.argv[1:4])
         confine(handled, scopes, capabilities, sys.argv[4].split(",") if sys.argv[4] else [], sys.argv[5:end])
-        os.execv(sys.argv[end + 1], sys.argv[end + 1 :])
+        if sys.argv[end] == "--":
+            os.execv(sys.argv[end + 1], sys.argv[end + 1 :])
     except OSError as error:
         sys.exit(f"landlock: {error}")
+    sys.argv = sys.argv[end + 1 + len(sys.orig_argv) - len(sys.argv) :]
+    # The loader, unlike Python given a script, uses the compiled copy.
+    loader = type(globals()["__loader__"])("__main__", sys.argv[0])
+    exec(loader.get_code("__main__"), {"__name__": "__main__"})
