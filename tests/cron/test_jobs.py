@@ -12,6 +12,8 @@ import pytest
 
 from hermes.core.errors import HermesError
 from hermes.host.jobs.script import run_script
+from hermes.journal.opening import connected
+from hermes.journal.post.inbox import forget_old
 from support.command import is_locked, wait_until
 from support.fake_telegram import USERNAME, RefusalError
 from support.gateway import Gateway, asked, echo, last_words, with_bot
@@ -156,6 +158,9 @@ def test_a_failed_send_is_recorded_apart_and_only_the_send_is_tried_again(hermes
     job = create(hermes, "every 1d", "work", "--deliver", "local,telegram:1")
     bot.faults["sendMessage"].append(RefusalError(403, "Forbidden: blocked"))
     assert "was not delivered" in hermes.run("cron", "run", job, code=1).stderr
+    with connected(hermes.root, print) as connection:  # Also once it is tidied away, after a month.
+        connection.execute("UPDATE outbox SET created_at = 1")
+        assert len(forget_old(connection)) == 1 and not forget_old(connection)
     status = shown(hermes, job)
     assert status["last_status"] == "ok" and "blocked" in status["last_delivery_error"]
     assert status["deliver"] == "local,telegram:1"

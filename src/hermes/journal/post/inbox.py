@@ -135,10 +135,11 @@ def forget_old(connection: Connection) -> list[str]:
     """Returns the keys of the refused parcels that went, whose files can go too."""
     old = (time.time() - _REMEMBERED_SECONDS,)
     with transaction(connection):
-        for table in ("inbox", "outbox"):
+        for table, done in (("inbox", "body IS NULL"), ("outbox", "body IS NULL AND error = ''")):
             earlier = f"id <= (SELECT max(id) FROM {table}) - {_ALWAYS_REMEMBERED}"
-            connection.execute(f"DELETE FROM {table} WHERE created_at < ? AND body IS NULL AND {earlier}", old)
+            connection.execute(f"DELETE FROM {table} WHERE created_at < ? AND {done} AND {earlier}", old)
         connection.execute("DELETE FROM news WHERE created_at < ?", old)
-        refused = connection.execute("SELECT key FROM outbox WHERE created_at < ? AND error != ''", old).fetchall()
-        connection.execute("DELETE FROM outbox WHERE created_at < ? AND error != ''", old)
+        # A refused parcel's row stays, or a job's failed delivery would pass for sent.
+        sql = "UPDATE outbox SET body = NULL WHERE created_at < ? AND body NOT NULL AND error != '' RETURNING key"
+        refused = connection.execute(sql, old).fetchall()
     return [key for (key,) in refused]

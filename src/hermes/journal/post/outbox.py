@@ -74,7 +74,8 @@ def mark_refused(connection: Connection, key: str, error: str) -> None:
 def fate(connection: Connection, key: str) -> str | None:
     """None while it waits, "" once it is sent, and otherwise why it was refused."""
     row = connection.execute("SELECT body IS NULL, error FROM outbox WHERE key = ?", (key,)).fetchone()
-    return "" if not row or row[0] else row[1] or None
+    is_sent, error = row or (True, "")
+    return error or ("" if is_sent else None)
 
 
 def refusals(connection: Connection) -> list[str]:
