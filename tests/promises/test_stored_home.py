@@ -24,7 +24,7 @@ def stored_home(hermes):
 
 
 @pytest.mark.parametrize("name, module", [("sessions", journal), ("board", board), ("checkpoints/files", checkpoints)])
-def test_no_migration_has_been_edited(hermes, tmp_path, name, module):
+def test_once_migrated_it_is_laid_out_as_a_new_one(hermes, tmp_path, name, module):
     def layout(path):
         with contextlib.closing(connect(path, module.MIGRATIONS, print)) as connection:
             return {" ".join(sql.split()) for (sql,) in connection.execute("SELECT sql FROM sqlite_master") if sql}
