@@ -1,16 +1,26 @@
+import asyncio
 import base64
 import io
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
+import msgspec
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcp import types
 from PIL import Image
 
 from hermes.agent.arguments import fit_arguments
 from hermes.core.entries import ToolResult
 from hermes.core.errors import HermesError
+from hermes.core.text import well_formed, well_formed_json
 from hermes.host.slash.table import Send, run_command
+from hermes.mcp.listing import lenient
+from hermes.mcp.results import mended_result, output_of
 from support.mcp_server import OPEN, stdio, text
+from support.oddly import with_odd_values
 from support.scripted_model import say
 
 
@@ -96,3 +106,26 @@ def test_a_server_that_knows_only_the_protocol_of_2026(hermes, model, agent):
 def test_null_reaches_a_tool_that_takes_it_and_no_other():
     properties = {"a": {"type": ["string", "null"]}, "b": {"anyOf": [{"type": "null"}]}, "c": {"type": "string"}}
     assert fit_arguments(dict.fromkeys("abc"), {"properties": properties, "required": ["a"]}) == {"a": None, "b": None}
+
+
+def test_junk_in_any_field_of_a_result_or_a_list(agent, remote):
+    async def listed(answer):
+        return await lenient(SimpleNamespace(method="tools/list"), lambda _: asyncio.sleep(0, answer))
+
+    parts = [
+        {"type": "image", "mimeType": "image/png", "data": "AA=="},
+        {"type": "resource_link", "uri": "a:b", "name": "n"},
+    ]
+    parts += [{"type": "resource", "resource": {"uri": "a:b", "blob": "AA==", "mimeType": "text/plain"}}]
+    ctx, junk = agent.drive(agent.open())._context(), (None, 1e300, "é\0", [[]], {"type": 1})
+    for each in with_odd_values({"content": parts, "structuredContent": {"a": 1}, "isError": False}, junk):
+        result = types.CallToolResult.model_validate(mended_result(each))
+        assert json.dumps(output_of(ctx, result.content, result.structured_content, result.is_error).data)
+    tool = {"name": "a", "description": "b", "inputSchema": OPEN, "annotations": {"readOnlyHint": True}}
+    for each in with_odd_values([tool, {"name": "sound"}], junk):
+        assert types.ListToolsResult.model_validate(agent.drive(listed({"tools": each}))).tools
+
+
+@given(st.lists(st.sampled_from(["\\", "ud83d", "😀", "\udc00", "\ud83d"])).map("".join))
+def test_half_a_character_is_replaced_in_json_as_in_text(said):
+    assert msgspec.json.decode(well_formed_json(json.dumps(said))) == well_formed(said)

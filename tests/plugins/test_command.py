@@ -43,6 +43,9 @@ def test_an_update_from_git_keeps_what_was_changed_here(hermes, source):
     commit(source)
     assert "words.txt" in hermes.run("plugins", "update", "thing").stdout
     assert edited.read_text() == "mine" and hermes.json("plugins", "list")[0]["version"] == "2"
+    edited.parent.rename(hermes.root / "plugins/.thing.old")  # As a kill in the middle of an update leaves it.
+    assert "already there" in hermes.run("plugins", "install", str(source), code=1).stderr
+    assert edited.read_text() == "mine"
     hermes.run("plugins", "uninstall", "thing", code=2)
     hermes.run("plugins", "uninstall", "thing", "-y")
     assert hermes.json("plugins", "list") == [] == list((hermes.root / "plugins").iterdir())

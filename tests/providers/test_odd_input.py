@@ -14,6 +14,7 @@ from hermes.providers.trouble import Refusal
 from hermes.providers.wires.calls import CallAssembler, make_call
 from hermes.providers.wires.draft import Draft
 from support.any_format import MODES, stream, thinking
+from support.oddly import with_odd_values
 from support.scripted_model import call, events, together
 from support.wire import READ_FILE, body_for, endpoint_of, receive
 
@@ -21,31 +22,21 @@ JUNK = None, True, -1, 10**30, float("inf"), "\ud83d", [1], {"type": []}
 REPLY = thinking(together(call("read_file", path="a")) | {"content": "Hi."})
 
 
-def spoilt(value):
-    """Every copy of `value` that has junk in one place."""
-    yield from JUNK
-    if isinstance(value, dict):
-        yield from (value | {key: other} for key, each in value.items() for other in spoilt(each))
-    elif isinstance(value, list):
-        yield from ([*value[:at], other, *value[at + 1 :]] for at, each in enumerate(value) for other in spoilt(each))
-
-
 @pytest.mark.parametrize("mode", MODES)
 def test_junk_in_any_field_of_a_stream(mode):
     endpoint, lines = endpoint_of(api_mode=mode), stream(mode, REPLY).body.splitlines()
 
     async def read_all():
-        for each in spoilt([json.loads(line[5:]) for line in lines if line.startswith(b"data: {")]):
+        for each in with_odd_values([json.loads(line[5:]) for line in lines if line.startswith(b"data: {")], JUNK):
             try:
-                reply = await receive(endpoint, events(*each).body) if isinstance(each, list) else None
+                reply = await receive(endpoint, events(*each).body)
             except ModelError as error:
                 str(error).encode()
                 continue
-            if reply:
-                assert msgspec.json.decode(msgspec.json.encode(reply), type=Assistant).calls == reply.calls
-                assert all(0 <= count < 10**10 for count in msgspec.structs.astuple(reply.usage))
-                results = (ToolResult(made.id, made.name, "") for made in reply.calls)
-                body_for(endpoint, Request("", (User("go"), reply, *results)))
+            assert msgspec.json.decode(msgspec.json.encode(reply), type=Assistant).calls == reply.calls
+            assert all(0 <= count < 10**10 for count in msgspec.structs.astuple(reply.usage))
+            results = (ToolResult(made.id, made.name, "") for made in reply.calls)
+            body_for(endpoint, Request("", (User("go"), reply, *results)))
 
     asyncio.run(read_all())
 
@@ -53,7 +44,7 @@ def test_junk_in_any_field_of_a_stream(mode):
 def test_junk_in_any_field_of_an_error():
     body = {"error": {"message": "max_tokens is above 4096", "code": 400, "type": "x", "status_code": 1002}}
     long = [{"message": f"context length {digits * 30_000}"} for digits in ("11", "1,")]
-    for each in (*spoilt(body), *long):
+    for each in (*with_odd_values(body, JUNK), *long):
         for status in (200, 400, 429):
             refusal = Refusal(status, {"retry-after": "1 Jan 99999 0:0"}, json.dumps(each).encode(), max_tokens=9000)
             assert "model.test" in (said := str(classify(endpoint_of(), refusal))) or "scripted" in said

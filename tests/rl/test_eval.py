@@ -3,6 +3,7 @@ import json
 import re
 import threading
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ import hermes as package
 from hermes.rl.environments.checked import Checked, ends_with_answer
 from hermes.rl.environments.finding import find_environment
 from hermes.rl.scores import pass_at, wilson
+from support.oddly import with_odd_values
 from support.rollouts import obedient, parrot, prompt_of, rows_of
 from support.scripted_model import ScriptedModel, call, error, in_order, say, tool_results
 
@@ -225,3 +227,14 @@ class Mine(Environment):
         assert words in hermes.run("eval", "own/mine.py", code=1).stderr and not model.exchanges
     (project / "own/mine.py").write_text(sound)
     assert re.search(r"Mean reward: +0.5", hermes.run("eval", "own/mine.py").stdout)
+
+
+def test_junk_in_any_field_of_a_task_is_read_or_refused_by_its_line(project, lines):
+    task = {"id": "a", "prompt": "p", "files": {"n": "1"}, "check": "true", "expect": "1", "answer": 4, "image": "i"}
+    for each in with_odd_values(task, (None, True, float("nan"), 10**30, "\ud83d", [], {"a": []})):
+        try:
+            (read,) = find_environment(str(project / lines(each))).tasks()
+        except package.HermesError as error:
+            assert str(error).startswith("Line 1 of")
+        else:
+            assert msgspec.json.encode(read)

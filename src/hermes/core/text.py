@@ -60,6 +60,12 @@ def well_formed(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def well_formed_json(text: str) -> str:
+    """JSON without an escape for half a character, which JavaScript writes and strict parsers refuse."""
+    escape = r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
+    return re.sub(escape, lambda found: found[1] or "\ufffd", text, flags=re.IGNORECASE)
+
+
 def printable(text: str) -> str:
     """`text` without anything that a terminal would obey instead of showing."""
     return without_escapes(text).translate(_CONTROLS)

@@ -14,7 +14,7 @@ from hermes.core.context import Context
 from hermes.core.entries import ToolCall
 from hermes.core.errors import HermesError, ToolError
 from hermes.core.events import ToolStart
-from hermes.core.text import well_formed
+from hermes.core.text import well_formed, well_formed_json
 from hermes.core.tool import Json
 from hermes.guards.approvals import Approvals
 from hermes.guards.risk.assess import Assessment
@@ -79,7 +79,7 @@ class _Wire:
         self._received: asyncio.Queue[Json | None] = asyncio.Queue()
 
     def take(self, line: str) -> None:
-        self._received.put_nowait(msgspec.json.decode(line, type=dict))
+        self._received.put_nowait(msgspec.json.decode(well_formed_json(line), type=dict))
 
     def end(self) -> None:
         self._received.put_nowait(None)

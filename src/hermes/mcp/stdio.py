@@ -12,7 +12,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mcp.shared.message import SessionMessage
 
 from hermes.core.masking import SHORTEST_SECRET, is_secret_variable
-from hermes.core.text import one_line, well_formed
+from hermes.core.text import one_line, well_formed_json
 from hermes.mcp.reaching import causes
 from hermes.mcp.servers import Target
 from hermes.sandbox.program import Program
@@ -66,17 +66,13 @@ class Stdio:
 
 def _read_message(line: str) -> types.JSONRPCMessage:
     """ValueError means that the line is none. An answer is never dropped, or its call would wait for its timeout."""
-    with contextlib.suppress(ValueError):
-        return types.jsonrpc_message_adapter.validate_json(line, by_name=False)
     try:
-        fields = json.loads(line, strict=False)
-        mended = well_formed(json.dumps(fields, ensure_ascii=False))  # JavaScript's strings can hold half a character.
-    except RecursionError:
-        raise ValueError from None
-    try:
-        return types.jsonrpc_message_adapter.validate_json(mended, by_name=False)
+        return types.jsonrpc_message_adapter.validate_json(well_formed_json(line), by_name=False)
     except ValueError:
+        fields = None
+        with contextlib.suppress(ValueError, RecursionError):
+            fields = json.loads(line, strict=False)
         if not (isinstance(fields, dict) and "jsonrpc" in fields and "id" in fields) or "method" in fields:
             raise
-    error = types.ErrorData(code=types.PARSE_ERROR, message=f"Its answer is not JSON-RPC: {one_line(mended, 300)}")
+    error = types.ErrorData(code=types.PARSE_ERROR, message=f"Its answer is not JSON-RPC: {one_line(line, 300)}")
     return types.JSONRPCError(jsonrpc="2.0", id=fields["id"], error=error)

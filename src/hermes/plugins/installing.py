@@ -33,6 +33,8 @@ def install(profile: Profile, source: str) -> Plugin:
     make_root(profile.account)
     with as_folder(profile, source) as fetched, profile_lock(profile.account, profile.name):
         target = make_folder(profile.home / "plugins", profile.home) / _checked(fetched).name
+        if not os.path.lexists(target) and (old := _beside(target, "old")).exists():
+            old.rename(target)  # An update was killed between its two renames, and this has the user's own files.
         if os.path.lexists(target):
             raise HermesError(f"{profile.account.show(target)} is already there. Update it, or uninstall it first.")
         _put(fetched, target, lasting_source(source), [])
@@ -56,7 +58,8 @@ def update(profile: Profile, plugin: Plugin) -> list[str]:
 
 
 def uninstall(plugin: Plugin) -> None:
-    remove_tree(_own_folder(plugin))
+    remove_tree(_beside(folder := _own_folder(plugin), "old"))
+    remove_tree(folder)
 
 
 def _own_folder(plugin: Plugin) -> Path:
@@ -81,7 +84,7 @@ def _checked(folder: Path) -> Plugin:
 
 
 def _put(fetched: Path, target: Path, source: str, kept: list[str]) -> None:
-    draft, old = (target.with_name(f".{target.name}.{stage}") for stage in ("new", "old"))
+    draft, old = _beside(target, "new"), _beside(target, "old")
     remove_tree(draft)
     digests = _digests(fetched)
     for name in {*digests, *kept}:
@@ -95,6 +98,10 @@ def _put(fetched: Path, target: Path, source: str, kept: list[str]) -> None:
     target.rename(old)
     draft.rename(target)
     remove_tree(old)
+
+
+def _beside(target: Path, stage: str) -> Path:
+    return target.with_name(f".{target.name}.{stage}")
 
 
 def _digests(folder: Path) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from hermes.core import limits
 from hermes.core.errors import HermesError
 from hermes.core.nesting import is_too_deep
-from hermes.core.text import sniff_encoding, well_formed
+from hermes.core.text import sniff_encoding, well_formed_json
 from hermes.core.tool import Json
 
 
@@ -36,17 +36,17 @@ def parse_line(line: str) -> Json:
         raise HermesError(f"is over the limit of {limits.TASK_LINE_CHARACTERS:,} characters.")
     try:
         line.encode()
-        row = json.loads(line, strict=False, parse_constant=lambda _: None)  # A table exports a gap as NaN.
+        row = json.loads(well_formed_json(line), strict=False, parse_constant=lambda _: None)  # NaN is a table's gap.
         if is_too_deep(row):
             raise RecursionError
-        if "\\ud" in line.lower():  # Half a character cannot be stored.
-            row = json.loads(well_formed(json.dumps(row, ensure_ascii=False)))
     except UnicodeEncodeError:
         raise HermesError("is not UTF-8. Save the file as that.") from None
     except RecursionError:
         raise HermesError(f"is over the limit of {limits.JSON_DEPTH} levels.") from None
     except ValueError as error:
-        raise HermesError(f"is not JSON ({getattr(error, 'msg', error)}).") from None
+        raise HermesError(
+            f"is not JSON ({getattr(error, 'msg', error)}). Write one whole object on each line."
+        ) from None
     row = {key.lower(): value for key, value in row.items()} if isinstance(row, dict) else {}
     if not (isinstance(row.get("prompt"), str) and row["prompt"].strip()):
         raise HermesError('has no prompt. Write it like {"prompt": "What is 2 + 2?"}.')
