@@ -285,3 +285,13 @@ def test_an_idle_chat_begins_anew_if_the_settings_say_so(hermes, model, telegram
         connection.execute("UPDATE entries SET created_at = ?", (time.time() - 301,))
     asked(bot, "three")
     assert history(model) == ["three"]
+
+
+def test_a_file_goes_with_the_last_session_that_has_it(hermes, bot, gateway):
+    gateway.start()
+    asked(bot, "keep this", file=("document", {"file_name": "a.txt"}, b"words"))
+    assert "Continuing" in asked(bot, "/branch")
+    gateway.stop()
+    for session, left in zip(hermes.json("sessions", "list"), (1, 0), strict=True):
+        hermes.run("sessions", "delete", session["id"], "-y")
+        assert len([*hermes.root.glob("cache/attachments/*/a.txt")]) == left

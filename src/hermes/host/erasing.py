@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
 from hermes.guards.checkpoints.store import MIGRATIONS, Shelf
-from hermes.journal.catalog import delete_sessions, tickets_in
+from hermes.journal.catalog import delete_sessions, tickets_only_in
 from hermes.journal.store import Store
 from hermes.profiles.account import root_lock
 from hermes.storage.database import connect, transaction
@@ -31,8 +31,9 @@ async def _erase(profile: Profile, store: Store, sessions: Sequence[str]) -> Non
         for folder in (profile.home / "cache" / "results").glob("*"):
             if folder.name in sessions:
                 remove_tree(folder)
-        for ticket in await store.run(lambda connection: tickets_in(connection, sessions)):
-            remove_tree(profile.home / "cache" / "attachments" / ticket)
+        attachments = {folder.name: folder for folder in (profile.home / "cache" / "attachments").glob("*")}
+        for ticket in await store.run(lambda connection: tickets_only_in(connection, sessions, {*attachments})):
+            remove_tree(attachments[ticket])
         if (path := profile.home / "checkpoints" / "files.db").exists():
             with contextlib.closing(connect(path, MIGRATIONS, lambda _: None)) as connection, transaction(connection):
                 connection.executemany("DELETE FROM turns WHERE session = ?", [(each,) for each in sessions])

@@ -67,12 +67,12 @@ def copy_session(
         )
 
 
-def tickets_in(connection: sqlite3.Connection, sessions: Sequence[str]) -> list[str]:
-    """Of their messages from chat apps. Files that came with those are kept under these names."""
-    sql = "SELECT json_extract(body, '$.ticket') FROM entries WHERE session = ? AND kind = 'user'"
-    return [
-        ticket for each in sessions for (ticket,) in connection.execute(sql, (each,)) if ticket and ticket.isalnum()
-    ]
+def tickets_only_in(connection: sqlite3.Connection, sessions: Sequence[str], among: set[str]) -> set[str]:
+    """Of their messages from chat apps, less those that a branch has too. Files are kept under these names."""
+    sql = "SELECT json_extract(body, '$.ticket') FROM entries WHERE kind = 'user' AND session {} IN ({})"
+    places = ", ".join("?" * len(sessions))
+    own = among.intersection(each for (each,) in connection.execute(sql.format("", places), sessions))
+    return own.difference(each for (each,) in connection.execute(sql.format("NOT", places), sessions)) if own else own
 
 
 def delete_sessions(connection: sqlite3.Connection, sessions: Sequence[str]) -> None:
