@@ -22,8 +22,10 @@ from hermes.profiles.account import profile_exists
 from hermes.profiles.extras import LOCAL_VOICES, find_browser, why_no_speech
 from hermes.profiles.load import Loaded
 from hermes.providers.choice import route, with_model
+from hermes.providers.embedded.weights import local_weights
 from hermes.providers.endpoint import locate, resolve_endpoint
 from hermes.providers.provider import all_providers, wants_embedded
+from hermes.sandbox.program import Entry, Program
 from hermes.voice import remote, speech
 from hermes.web.addresses import Blocklist
 from hermes.web.search import address_of, chosen_service
@@ -38,7 +40,7 @@ def foreseen_problems(loaded: Loaded, inventory: Inventory) -> list[str]:
     for subject, check in (*_models(profile), *_tools(profile), *_surroundings(profile)):
         try:
             check()
-        except HermesError as error:
+        except (HermesError, OSError, ValueError) as error:
             cause = f"{str(error).rstrip('.')}." if subject else str(error)
             if not (any(cause in each for each in problems) or (unset and "refers to the variable" in cause)):
                 problems.append(f"{subject} cannot work. {cause}" if subject else cause)
@@ -52,6 +54,8 @@ def _models(profile: Profile) -> Iterator[tuple[str, _Check]]:
         if not wants_embedded(profile, settings):
             for key in resolve_endpoint(profile, settings).keys:
                 key.read(profile)
+        elif settings.default:
+            local_weights(profile, settings.default)
 
     try:
         profile = with_model(profile, None, None)
@@ -79,10 +83,20 @@ def _tools(profile: Profile) -> Iterator[tuple[str, _Check]]:
     for name, server in config.mcp_servers.items():
         if server.enabled and "${" not in server.url:
             yield f"The MCP server '{name}'", partial(check_entry, name, server)
+            yield f"The MCP server '{name}'", partial(_find_program, profile, server)
+    for name, agent in config.delegation.agents.items():
+        yield f"delegation.agents.{name}", partial(_find_program, profile, agent, agent.read + agent.write)
     if config.stt.enabled:
         yield "", partial(speech.check_hearing, profile)
     if config.tts.provider.lower() == "openai":
         yield "tts.openai", partial(remote.endpoint_of, profile, "openai", config.tts.openai)
+
+
+def _find_program(profile: Profile, entry: Entry, read: tuple[str, ...] = ()) -> None:
+    """A relative path depends on the session's folder, and so says nothing yet."""
+    is_relative = any(path and path[0] not in "/~" for path in (entry.command * ("/" in entry.command), entry.cwd))
+    if entry.command and not is_relative and "${" not in entry.command:
+        Program(profile, entry, os.getcwd(), lambda _: None, read).launch()
 
 
 def _surroundings(profile: Profile) -> Iterator[tuple[str, _Check]]:

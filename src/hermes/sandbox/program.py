@@ -77,7 +77,7 @@ class Program:
         async def watch() -> None:
             self._end(f"it ended with exit code {await process.wait()}")
 
-        self._process = process = await self._confinement.start(self._launch(), read, self._hear)
+        self._process = process = await self._confinement.start(self.launch(), read, self._hear)
         watching = asyncio.create_task(watch())
         try:
             yield
@@ -111,7 +111,7 @@ class Program:
     def _hear(self, data: bytes) -> None:
         self._last_words = (self._last_words + data[-_LAST_WORDS_BYTES:])[-_LAST_WORDS_BYTES:]
 
-    def _launch(self) -> Launch:
+    def launch(self) -> Launch:
         settings, profile, cwd = self._entry, self._profile, self.cwd
         if settings.cwd and not os.path.isdir(cwd):
             raise HermesError(f"its cwd, {cwd}, is not a folder")

@@ -35,14 +35,8 @@ class _RefusedError(HermesError):
 async def find_weights(profile: Profile, name: str, emit: Emit, ask: Ask) -> Weights:
     if not name:
         return await _best_available(profile, emit, ask)
-    path = Path(str(profile.account.home) + name[1:] if name.startswith("~/") else name)
-    if path.exists():
-        return _weights(path.name, path.absolute())
-    if name.startswith(("/", ".", "~")) or "/" not in name:
-        raise HermesError(
-            f"The embedded model '{name}' was not found. Name a folder of safetensors, a GGUF file, or a "
-            f"Hugging Face repository such as {CATALOG[-1].repository}."
-        )
+    if local := local_weights(profile, name):
+        return local
     candidate = candidate_named(name)
     if cached := _cached(candidate):
         return cached
@@ -51,6 +45,19 @@ async def find_weights(profile: Profile, name: str, emit: Emit, ask: Ask) -> Wei
     if size >= GB and await _agrees(ask, candidate, size) is False:
         raise HermesError(f"{name} was not downloaded. Name a smaller model, or leave out -m.")
     return await _download(profile, candidate, size, emit)
+
+
+def local_weights(profile: Profile, name: str) -> Weights | None:
+    """None if the name is a repository's."""
+    path = Path(str(profile.account.home) + name[1:] if name.startswith("~/") else name)
+    if path.exists():
+        return _weights(path.name, path.absolute())
+    if name.startswith(("/", ".", "~")) or "/" not in name:
+        raise HermesError(
+            f"The embedded model '{name}' was not found. Name a folder of safetensors, a GGUF file, or a "
+            f"Hugging Face repository such as {CATALOG[-1].repository}."
+        )
+    return None
 
 
 async def _best_available(profile: Profile, emit: Emit, ask: Ask) -> Weights:
