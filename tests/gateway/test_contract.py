@@ -63,7 +63,8 @@ def short_echo(meet, model, platform):
 def test_a_reply(platform, chat, gateway, model):
     gateway.start()
     assert chat.asked("grüß 你好 👋") == "echo grüß 你好 👋"
-    assert built_in_platforms()[platform.platform].hint in text_of(model.steps[0].request["messages"][0])
+    hint = built_in_platforms()[platform.platform].hint
+    assert hint and hint in text_of(model.steps[0].request["messages"][0])
     platform.slow_down()
     assert chat.asked("**two**") == "echo two"
     assert said(model) == ["grüß 你好 👋", "**two**"]

@@ -74,8 +74,8 @@ class ListeningLine(Line):
     async def keep(self, event: Json) -> None:
         try:
             await self._store.run(lambda connection: arrivals.put(connection, self.manifest.name, event))
-        finally:  # It is stored even if the caller has hung up.
-            self._has_arrivals.set()
+        finally:  # It is stored even if the caller has hung up, or new settings have brought another line.
+            self.station.lines.get(self.manifest.name, self)._has_arrivals.set()
 
     async def standing(self, message: Inbound) -> Standing:
         return await Reception(self, message).standing()

@@ -21,5 +21,6 @@ MATRIX = Manifest(
     needs=("HOMESERVER|BASE_URL", "USER_ID|ACCESS_TOKEN", "PASSWORD|ACCESS_TOKEN"),
     credential=_credential,
     home="HOME_ROOM",
+    hint="It is read in a Matrix app. Commands here begin with !, as in !new.",
     guide="Register an account for the bot on any homeserver, such as https://matrix.org, and give its login here.",
 )

@@ -249,5 +249,6 @@ TELEGRAM = Manifest(
     credential=lambda settings: settings.text("BOT_TOKEN"),
     users_are_chats=True,
     user_id="[0-9]+",
+    hint="It is read in Telegram.",
     guide="In Telegram, send /newbot to @BotFather. It answers with the token.",
 )
