@@ -52,5 +52,5 @@ def test_the_platform(hermes, model):
 def test_the_back_end(hermes, monkeypatch):
     hermes.write(".env", "POD=box")
     monkeypatch.setattr(Program, "start", lambda command, *_: asyncio.sleep(0, command))
-    place = defined(BACKEND, "PLACE")(SimpleNamespace(profile=open_profile(current_account(hermes.env)), cwd="."))
+    place = defined(BACKEND, "PLACE")(open_profile(current_account(hermes.env)), ".", print)
     assert asyncio.run(place.open(["true"], print, print)) == ["kubectl", "exec", "-i", "box", "--", "true"]

@@ -10,6 +10,7 @@ from support.scripted_model import say
 LIBRARIES = {"hermes", "msgspec", "yaml", "dotenv", "h11", "typing_extensions"}
 OPTIONAL_TO_THEM = {
     "_distutils_hack",
+    "_missing_stdlib_info",
     "sitecustomize",
     "usercustomize",
     "org",

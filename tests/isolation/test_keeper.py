@@ -12,6 +12,7 @@ import time
 
 import pytest
 
+from hermes.backends.shell import Shell
 from hermes.core.backend import Launch
 from hermes.core.errors import HermesError
 from hermes.sandbox import keeper, keeper_main
@@ -113,3 +114,16 @@ def test_a_request_is_read_however_it_is_cut():
         with pytest.raises(EOFError):
             keeper_main._handle(theirs, set())
         sender.join()
+
+
+@pytest.mark.parametrize("pty", [False, True])
+def test_a_program_that_cannot_start_is_told_from_one_that_fails(agent, project, pty):
+    async def start(program):
+        async with (await agent.open()).between_turns() as ctx:
+            await (shell := ctx.use(Shell)).ready()
+            await shell.backend.start(Launch((program,), str(project), {}, pty=pty), print, print)
+
+    (project / "text").touch()
+    for program, error in ((project / "absent", FileNotFoundError), (project / "text", PermissionError)):
+        with pytest.raises(error):
+            agent.drive(start(str(program)))

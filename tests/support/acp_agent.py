@@ -1,6 +1,7 @@
 """An agent built on the ACP SDK alone. Its prompt is a shell command, which it runs if it is given permission."""
 
 import asyncio
+import os
 import subprocess
 import sys
 
@@ -22,7 +23,8 @@ class ShellAgent:
     async def prompt(self, session_id, prompt, **_):
         command = prompt[0].text
         if command == "crash":
-            sys.exit("out of memory")
+            print("out of memory", file=sys.stderr, flush=True)
+            os._exit(1)
         await self.say("Let me see. ")
         start = schema.ToolCallStart(tool_call_id="1", title="Run it", kind="execute", raw_input={"command": command})
         await self.client.session_update(session_id="only", update=start)

@@ -82,12 +82,13 @@ class Parser(argparse.ArgumentParser):
             if self._module:
                 importlib.import_module(f"hermes.cli.commands.{self._module}").configure(self)
 
-    def format_help(self, *formatter: Any, **named: Any) -> str:  # It takes one since Python 3.15.
-        if language():
-            from hermes.cli.translated_help import TranslatingFormatter
+    def format_help(self, *formatter: Any, **named: Any) -> str:  # It is given one since Python 3.15.
+        if not language():
+            return super().format_help(*formatter, **named)
+        from hermes.cli.translated_help import TranslatingFormatter
 
-            self.formatter_class = TranslatingFormatter
-        return super().format_help(*formatter, **named)
+        self.formatter_class, self.color = TranslatingFormatter, False  # Colour codes would count as cells.
+        return super().format_help()
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message[0].upper()}{message[1:].rstrip('.')}. See `{self.prog} --help`.")

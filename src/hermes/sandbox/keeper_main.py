@@ -107,8 +107,14 @@ def _start(descriptors: list[int], argv: tuple[str, ...], cwd: str, env: dict[st
             return os.posix_spawn(program, argv, env, file_actions=actions, setsid=True, setsigdef=restored)
         except NotImplementedError:  # conda's and uv's Pythons are built for a C library that has no `setsid` there.
             pass
+    complaint, complain = os.pipe()  # A start that works closes it.
     if pid := os.fork():  # Slower than posix_spawn, but that cannot claim a terminal.
-        return pid
+        os.close(complain)
+        reason = os.read(complaint, 1)
+        os.close(complaint)
+        if reason:
+            os.waitpid(pid, 0)
+        return -reason[0] if reason else pid
     try:
         os.setsid()
         for target, descriptor in enumerate(descriptors):
@@ -118,6 +124,8 @@ def _start(descriptors: list[int], argv: tuple[str, ...], cwd: str, env: dict[st
         for number in restored:
             signal.signal(number, signal.SIG_DFL)
         os.execve(program, argv, env)
+    except (OSError, ValueError) as error:
+        os.write(complain, bytes([getattr(error, "errno", None) or errno.EINVAL]))
     finally:
         os._exit(127)
 
