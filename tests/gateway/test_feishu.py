@@ -13,6 +13,7 @@ from support.gateway import last_words
 from support.posting import free_port, request
 from support.scripted_model import call, say
 from support.sdk_client import sdk_client
+from support.site import Reply, Site
 from support.slow_reply import HALF, WHOLE, stall_halfway
 
 NO_PERMISSION = 99991672
@@ -119,6 +120,13 @@ def test_the_webhook_takes_only_what_feishu_has_sealed(feishu, hermes, gateway, 
     assert [post(*sealed(genuine, "key")).status for _ in range(2)] == [200, 200]
     wait_until(chat.texts)
     assert chat.texts() == ["echo genuine"] and len(model.steps) == 1
+
+
+def test_a_page_in_place_of_feishus_answer_is_not_taken_for_wrong_credentials(feishu, hermes, gateway):
+    with Site() as site:
+        site.pages["/callback/ws/endpoint"] = Reply("<p>Blocked for now", status=403)
+        feishu.set_up(hermes, FEISHU_BASE_URL=site.url)
+        assert "HTTP 403" in gateway.start(wait=False).wait_for(state="retrying")["feishu"]["error"]
 
 
 @settings(max_examples=40)
