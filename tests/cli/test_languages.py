@@ -10,7 +10,8 @@ import pytest
 
 from hermes.cli.main import main
 from hermes.cli.parser import build_parser
-from hermes.core.text import cell_width, plain_answer, translated
+from hermes.core.language import plain_answer, translated
+from hermes.core.layout import cell_width
 from hermes.locale.catalogue import FIELD, catalogue, catalogue_path
 from hermes.profiles.account import current_account
 from support.messages import brought_up_to_date, english_in

@@ -7,7 +7,6 @@ import signal
 import sys
 
 import msgspec
-from msgspec.structs import replace
 
 from hermes.cli.piped import read_piped_input
 from hermes.core.entries import Usage, User
@@ -188,14 +187,13 @@ def _load(options: ChatOptions) -> Profile:
 
 
 def _with_flags(profile: Profile, options: ChatOptions) -> Profile:
-    config = with_model(profile, options.provider, options.model).config
+    profile = with_model(profile, options.provider, options.model)
     if options.checkpoints:
-        config = replace(config, checkpoints=replace(config.checkpoints, enabled=True))
+        profile = profile.with_section("checkpoints", enabled=True)
     if options.yolo:
-        config = replace(config, approvals=replace(config.approvals, mode="off"))
+        profile = profile.with_section("approvals", mode="off")
     if options.max_turns:
-        config = replace(config, agent=replace(config.agent, max_turns=options.max_turns))
-    profile = replace(profile, config=config)
+        profile = profile.with_section("agent", max_turns=options.max_turns)
     if _is_worker(profile):
         from hermes.kanban.working import as_worker
 

@@ -8,8 +8,9 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from hermes.cli.kit import Options, chosen
+from hermes.core.layout import padded
 from hermes.core.profile import DEFAULT, Account
-from hermes.core.text import one_line, padded
+from hermes.core.text import one_line
 from hermes.kanban.boards import chosen_board
 from hermes.kanban.tasks import Task, matching, opened_board
 from hermes.tui.output import translate

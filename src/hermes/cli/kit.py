@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any
 
 from hermes.core.errors import HermesError, UsageError
 from hermes.core.events import Event, Notice
+from hermes.core.language import plain_answer, translated
+from hermes.core.layout import cell_width, columns, padded
 from hermes.core.profile import Account, Profile
-from hermes.core.text import cell_width, columns, padded, plain_answer, printable, translated
+from hermes.core.text import printable
 from hermes.profiles.account import current_account, make_root
 from hermes.profiles.load import Loaded, chosen_name, open_profile, read_profile
 from hermes.tui.output import language, show_answer, show_notice, translate

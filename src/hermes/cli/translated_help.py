@@ -1,6 +1,6 @@
 import argparse
 
-from hermes.core.text import padded, wrapped
+from hermes.core.layout import padded, wrapped
 from hermes.tui.output import translate
 
 

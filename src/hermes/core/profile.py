@@ -2,9 +2,10 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hermes.core.config import Config
-from hermes.core.text import translated
+from hermes.core.language import translated
 
 DEFAULT = "default"
 
@@ -85,6 +86,10 @@ class Account(Struct, frozen=True):
                 return "zh_CN"
         return ""
 
+    def expand(self, path: str) -> str:
+        """A leading `~` is the user's own home."""
+        return f"{self.home}{path[1:]}" if path.partition("/")[0] == "~" else path
+
     def show(self, path: Path) -> str:
         """A path as messages give it: `~/...` where it can be."""
         return f"~/{path.relative_to(self.home)}" if self.home in path.parents else str(path)
@@ -124,6 +129,13 @@ class Profile(Struct, frozen=True):
         """Whether its commands get `home/` as their HOME, and with it logins of their own."""
         mode = self.config.terminal.home_mode
         return mode == "profile" or (mode == "auto" and self.name != DEFAULT)
+
+    def with_config(self, **keys: object) -> "Profile":
+        """With other settings, for as long as this value is in use. Nothing is saved."""
+        return replace(self, config=replace(self.config, **keys))
+
+    def with_section(self, name: str, /, **keys: object) -> "Profile":
+        return self.with_config(**{name: replace(getattr(self.config, name), **keys)})
 
     def translate(self, text: str) -> str:
         """Hermes's own words, as this profile's users read them."""

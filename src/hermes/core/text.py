@@ -12,13 +12,6 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _CONTROLS = dict.fromkeys(code for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t")
-_ANSWERS = {
-    "yes": ("是", "是的", "好", "好的", "同意", "允许", "可以", "确认", "是，仅此一次"),
-    "no": ("否", "不", "不要", "不行", "不同意", "拒绝"),
-    "once": ("仅此一次", "一次"),
-    "for this session": ("本次会话",),
-    "always": ("始终允许", "始终", "总是"),
-}
 
 
 def sniff_encoding(data: bytes) -> tuple[str, bytes]:
@@ -91,57 +84,3 @@ def unset_variable(value: str) -> str | None:
 def without_curly_quotes(value: str) -> str:
     """Word processors and chat apps turn the quotes around a value into typographic ones."""
     return value[1:-1] if len(value) > 1 and value[0] in "“”„‘’" and value[-1] in "“”‘’" else value
-
-
-class Verbatim(str):
-    """Data among Hermes's own words, such as a command's answer that lists memories. It is never translated."""
-
-
-def translated(text: str, language: str) -> str:
-    """Hermes's own words in a language, where "" is English. Never pass what a model or a user wrote."""
-    if not language or isinstance(text, Verbatim):
-        return str(text)  # msgspec encodes no subclass.
-    from hermes.locale.catalogue import catalogue
-
-    return catalogue(language).translate(text)
-
-
-def plain_answer(answer: str) -> str:
-    """An answer to a yes-or-no question or an approval, in lower case and in English, whichever language asked."""
-    word = answer.strip().strip(".!。！").casefold()
-    return next((english for english, others in _ANSWERS.items() if word in others), word)
-
-
-def padded(text: str, width: int) -> str:
-    return text + " " * (width - cell_width(text))
-
-
-def columns(rows: list[list[str]]) -> list[str]:
-    """Lines of aligned cells, wide characters included, with a rule under the first."""
-    widths = [max(map(cell_width, column)) for column in zip(*rows, strict=True)]
-    ruled = rows[0], ["─" * width for width in widths], *rows[1:]
-    lines = ([padded(cell, width) for cell, width in zip(row, widths, strict=True)] for row in ruled)
-    return ["  ".join(row).rstrip() for row in lines]
-
-
-def wrapped(text: str, width: int) -> list[str]:
-    """Lines of at most `width` cells, broken at a space where there is one."""
-    lines = []
-    for paragraph in text.split("\n"):
-        line = ""
-        for word in re.findall(r"\s+|\S+", paragraph):
-            for piece in [word] if cell_width(word) <= width else word:
-                if cell_width(line + piece) > width:
-                    lines.append(line.rstrip())
-                    line, piece = "", piece.lstrip()
-                line += piece
-        lines.append(line)
-    return lines
-
-
-def cell_width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    import unicodedata
-
-    return sum(0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF") for each in text)

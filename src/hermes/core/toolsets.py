@@ -3,8 +3,6 @@
 import functools
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from hermes.core.config import Config
 from hermes.core.profile import Profile
 
@@ -67,12 +65,12 @@ def on_platform(profile: Profile, platform: str) -> Profile:
     config = profile.config
     if (key := platform_key(config, platform)) is None:
         return profile
-    return replace(profile, config=replace(config, toolsets=config.platform_toolsets[key]))
+    return profile.with_config(toolsets=config.platform_toolsets[key])
 
 
 def with_toolsets(profile: Profile, toolsets: Iterable[str]) -> Profile:
     """A choice for this run, which wins over every platform's own."""
-    return replace(profile, config=replace(profile.config, toolsets=tuple(toolsets), platform_toolsets={}))
+    return profile.with_config(toolsets=tuple(toolsets), platform_toolsets={})
 
 
 def _covers(names: Iterable[str], toolset: str, tool: str) -> bool:

@@ -149,7 +149,7 @@ class Editor:
 def script_name(profile: Profile, written: str) -> str:
     """Its path within `scripts/`."""
     folder = profile.home / "scripts"
-    expanded = f"{profile.account.home}{written[1:]}" if written.startswith("~/") else written
+    expanded = profile.account.expand(written)
     for each in (expanded, expanded.removeprefix("scripts/")):
         if (path := Path(os.path.normpath(folder / each))).is_relative_to(folder) and os.path.isfile(path):
             return str(path.relative_to(folder))

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from hermes.core.events import Question
+from hermes.core.language import translated
 from hermes.core.profile import Account
-from hermes.core.text import translated
 from hermes.profiles.summary import language_of
 
 ASKING_HEADER = "Hermes-Translate"

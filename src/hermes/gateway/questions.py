@@ -6,7 +6,7 @@ import os
 from collections.abc import Awaitable, Callable
 
 from hermes.core.events import Question
-from hermes.core.text import Verbatim, plain_answer
+from hermes.core.language import Verbatim, plain_answer
 
 Buttons = tuple[tuple[str, str], ...]
 _YES = ("y", "yes", "ok", "approve")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hermes.core.context import Context
 from hermes.core.errors import HermesError, ToolError
 from hermes.core.events import Notice, Question, ask_nobody
-from hermes.core.text import plain_answer
+from hermes.core.language import plain_answer
 from hermes.storage.audit import audit
 
 if TYPE_CHECKING:

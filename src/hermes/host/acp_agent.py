@@ -28,10 +28,7 @@ _GOODBYE_SECONDS = 1
 
 async def ask_agent(ctx: Context, name: str, task: str) -> Json:
     profile, entry = ctx.profile, ctx.profile.config.delegation.agents[name]
-    env = {
-        key: f"{profile.account.home}{value[1:]}" if value.partition("/")[0] == "~" else value
-        for key, value in entry.env.items()
-    }
+    env = {key: profile.account.expand(value) for key, value in entry.env.items()}
     cwd = str(make_folder(profile.home / "workspace", profile.home)) if profile.config.terminal.is_remote else ctx.cwd
     program = Program(profile, replace(entry, env=env), cwd, ctx.emit, entry.read, entry.write)
     wire, client = _Wire(program), _Client(ctx, name, program.cwd)

@@ -110,7 +110,7 @@ class Delegation:
         profile = with_toolsets(working_on(ctx.profile, "delegation"), config.toolsets)
         profile = self._narrowed(profile, "memory", *unwanted)
         if not config.terminal.is_remote:
-            profile = replace(profile, config=replace(profile.config, terminal=replace(config.terminal, cwd=".")))
+            profile = profile.with_section("terminal", cwd=".")
         return _fields(await self._take_turn(profile, ctx.cwd, child, self._showing(label), self._asking_as(label)))
 
     async def _as_other_profile(self, child: _Child) -> Json:
@@ -157,13 +157,11 @@ class Delegation:
     def _narrowed(self, profile: Profile, *without: str) -> Profile:
         config = profile.config
         steps = min(self._config.max_iterations, config.delegation.max_iterations)
-        agent = replace(
-            config.agent, max_turns=steps, disabled_toolsets=(*config.agent.disabled_toolsets, *_NEVER, *without)
+        disabled = (*config.agent.disabled_toolsets, *_NEVER, *without)
+        profile = profile.with_section("agent", max_turns=steps, disabled_toolsets=disabled)
+        return profile.with_section(
+            "delegation", max_spawn_depth=min(self._depth_left, config.delegation.max_spawn_depth)
         )
-        delegation = replace(
-            config.delegation, max_spawn_depth=min(self._depth_left, config.delegation.max_spawn_depth)
-        )
-        return replace(profile, config=replace(config, agent=agent, delegation=delegation))
 
     def _showing(self, label: str) -> Emit:
         def emit(event: Event) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 from hermes.core.context import Observers
 from hermes.core.errors import did_you_mean
 from hermes.core.events import Notice
-from hermes.core.text import Verbatim, well_formed
+from hermes.core.language import Verbatim
+from hermes.core.text import well_formed
 from hermes.core.tool import Json
 from hermes.host.hooks import ON_REQUESTS, ON_SUBAGENTS, ON_TOOLS, ON_TURNS, Hooks
 from hermes.host.session import Session

@@ -40,9 +40,7 @@ def misspelt_toolset(profile: Profile, registry: Registry) -> str | None:
 def starting_folder(profile: Profile, cwd: str, setting: str) -> str:
     if profile.config.terminal.is_remote and not profile.config.terminal.mounts_cwd:
         return setting  # A folder on another machine.
-    if setting == "~" or setting.startswith("~/"):
-        setting = f"{profile.account.home}{setting[1:]}"
-    folder = os.path.normpath(os.path.join(cwd, "." if setting in ("auto", "cwd") else setting))
+    folder = os.path.normpath(os.path.join(cwd, "." if setting in ("auto", "cwd") else profile.account.expand(setting)))
     if not os.path.isdir(folder):
         raise HermesError(f"The working folder {folder} does not exist. Create it, or change terminal.cwd.")
     return folder

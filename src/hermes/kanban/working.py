@@ -1,6 +1,5 @@
 """What it means to a `hermes` that it is a task's worker."""
 
-from msgspec.structs import replace
 
 from hermes.core.profile import Profile
 from hermes.core.toolsets import on_platform, with_toolsets
@@ -14,7 +13,7 @@ def held_task(profile: Profile) -> str:
 
 def as_worker(profile: Profile) -> Profile:
     """With the board's tools, and in the task's workspace."""
-    config = with_toolsets(profile, (*on_platform(profile, "cli").config.toolsets, "kanban")).config
-    terminal = config.terminal if config.terminal.is_remote else replace(config.terminal, cwd=".")
+    profile = with_toolsets(profile, (*on_platform(profile, "cli").config.toolsets, "kanban"))
+    terminal = profile.config.terminal
     passed = (*terminal.env_passthrough, "HERMES_KANBAN_TASK", "HERMES_KANBAN_BOARD", "HERMES_KANBAN_WORKSPACE")
-    return replace(profile, config=replace(config, terminal=replace(terminal, env_passthrough=passed)))
+    return profile.with_section("terminal", env_passthrough=passed, cwd=terminal.cwd if terminal.is_remote else ".")

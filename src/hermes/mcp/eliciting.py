@@ -7,7 +7,8 @@ from mcp import types
 from hermes.agent.arguments import fit_arguments
 from hermes.core.errors import ToolError
 from hermes.core.events import Question
-from hermes.core.text import one_line, plain_answer
+from hermes.core.language import plain_answer
+from hermes.core.text import one_line
 from hermes.core.tool import Json
 from hermes.mcp.schemas import mended_parameters
 from hermes.mcp.servers import Target

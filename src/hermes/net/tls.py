@@ -23,7 +23,7 @@ _BUNDLES = (
 def extra_authorities(profile: Profile) -> tuple[str, str]:
     """The file and the folder that the user adds to the system's authorities."""
     paths = next(filter(None, map(profile.setting, _FILE_VARIABLES)), ""), profile.setting("SSL_CERT_DIR")
-    file, folder = (f"{profile.account.home}{path[1:]}" if path.startswith("~/") else path for path in paths)
+    file, folder = map(profile.account.expand, paths)
     return file, folder
 
 

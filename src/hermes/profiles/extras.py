@@ -60,11 +60,7 @@ def why_no_speech(profile: Profile) -> str | None:
     return "The local voice needs the program espeak-ng. Install it (`apt install espeak-ng`), or set ESPEAK_PATH."
 
 
-def from_home(profile: Profile, path: str) -> str:
-    return f"{profile.account.home}{path[1:]}" if path.startswith("~/") else path
-
-
 def _find(profile: Profile, *names: str) -> str | None:
     folders = [each for each in profile.account.environ.get("PATH", os.defpath).split(os.pathsep) if each[:1] == "/"]
-    paths = (os.path.join(folder, from_home(profile, name)) for name in names for folder in folders)
+    paths = (os.path.join(folder, profile.account.expand(name)) for name in names for folder in folders)
     return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)

@@ -22,7 +22,7 @@ def with_model(profile: Profile, provider: str | None, name: str | None) -> Prof
 
 
 def using(profile: Profile, model: ModelConfig) -> Profile:
-    return replace(profile, config=replace(profile.config, model=model))
+    return profile.with_config(model=model)
 
 
 def switched(profile: Profile, provider: str | None, name: str | None) -> ModelConfig:

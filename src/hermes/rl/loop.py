@@ -61,9 +61,7 @@ class HermesAgentLoop:
         body |= {} if temperature is None else {"temperature": temperature}
         settings = replace(settings, extra_body=body, max_tokens=max_tokens or settings.max_tokens)
         # A fallback's replies would pass for the model's.
-        self._owner = replace(
-            owner, config=replace(owner.config, model=settings, fallback_providers=(), fallback_model=())
-        )
+        self._owner = owner.with_config(model=settings, fallback_providers=(), fallback_model=())
         self._max_turns = max_turns
         self._registry = Registry(built_in_tools(), lambda text: None)
         self._users = 0

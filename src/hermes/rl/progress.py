@@ -5,7 +5,7 @@ import sys
 import time
 from datetime import timedelta
 
-from hermes.core.text import wrapped
+from hermes.core.layout import wrapped
 from hermes.rl.results import AgentResult
 from hermes.tui.output import show_notice, translate
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from html import escape
 from pathlib import Path
 
-from hermes.core.text import one_line, translated
+from hermes.core.language import translated
+from hermes.core.text import one_line
 from hermes.core.tool import Json
 from hermes.host.transcripts import read_content
 from hermes.rl.results import Rollout

@@ -47,7 +47,7 @@ class Program:
         self._entry = entry
         self._policy = build_policy(profile, cwd, read=read, write=write)
         here = cwd if self._policy.allows(cwd, Reach.READ) else profile.home / "workspace"
-        self.cwd = os.path.normpath(os.path.join(here, self._expanded(entry.cwd)))
+        self.cwd = os.path.normpath(os.path.join(here, profile.account.expand(entry.cwd)))
         self._confinement = Confinement(profile, self._policy, emit)
         self._last_words = b""
         self._ending = ""
@@ -117,9 +117,9 @@ class Program:
             raise HermesError(f"its cwd, {cwd}, is not a folder")
         env = self._environment()
         words = [settings.command]
-        if " " in settings.command and not os.path.exists(os.path.join(cwd, self._expanded(settings.command))):
+        if " " in settings.command and not os.path.exists(os.path.join(cwd, profile.account.expand(settings.command))):
             words = shlex.split(settings.command)
-        program, *arguments = map(self._expanded, (*words, *settings.args))
+        program, *arguments = map(profile.account.expand, (*words, *settings.args))
         # Hermes's own environment is not on a command's PATH, but a server may have been installed into it.
         path = os.pathsep.join((env["PATH"], profile.account.environ.get("PATH", "")))
         found = shutil.which(os.path.join(cwd, program) if "/" in program else program, path=path)
@@ -135,11 +135,7 @@ class Program:
         for_the_terminal = {*passed_variables(profile), "HERMES_PASSED_ON"} - {"PATH", "HOME"}
         env = {name: value for name, value in usual.items() if name not in for_the_terminal}
         for name in _NETWORK:
-            if value := profile.setting(name):
-                env |= dict.fromkeys((name, name.lower()) if name.endswith("PROXY") else (name,), self._expanded(value))
+            if value := profile.account.expand(profile.setting(name)):
+                env |= dict.fromkeys((name, name.lower()) if name.endswith("PROXY") else (name,), value)
         env |= {name: url for name in _MIRRORS if (url := profile.setting(name)) and "@" not in url}
         return within_policy(self._policy, profile, env) | dict(self._entry.env)
-
-    def _expanded(self, path: str) -> str:
-        """`~` is the user's own home, as it was to whoever wrote the setting."""
-        return f"{self._profile.account.home}{path[1:]}" if path.partition("/")[0] == "~" else path

@@ -38,7 +38,7 @@ def lasting_source(source: str) -> str:
     """How to find it again from any folder. A login is left out, as the agent can read what is stored."""
     if re.match(_GIT_URL, source):
         return re.sub(r"^(https?://)[^/]*@", r"\1", source)
-    path = Path(source).expanduser().absolute()
+    path = Path(os.path.expanduser(source)).absolute()
     return os.path.normpath(path.parent if path.name.lower() == "skill.md" else path)
 
 

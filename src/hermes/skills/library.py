@@ -80,7 +80,7 @@ class Library:
         if profile.name != DEFAULT and settings.inherit:
             yield "shared", f"{profile.account.root}/skills"
         for given in filter(None, settings.external_dirs):
-            whole = f"{profile.account.home}{given[1:]}" if given.partition("/")[0] == "~" else given
+            whole = profile.account.expand(given)
             yield "external", os.path.normpath(profile.home / whole)
         if not (profile.home / ".no-bundled-skills").exists():
             yield "bundled", f"{os.path.dirname(__file__)}/bundled"

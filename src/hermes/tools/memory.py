@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 from hermes.core.context import Context
 from hermes.core.errors import ToolError
 from hermes.core.events import Question
+from hermes.core.language import plain_answer
 from hermes.core.profile import Profile
-from hermes.core.text import one_line, plain_answer
+from hermes.core.text import one_line
 from hermes.core.tool import Json
 from hermes.tools.define import tool
 

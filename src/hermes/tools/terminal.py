@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from hermes.core.context import Context
 from hermes.core.errors import ToolError
 from hermes.core.events import Notice, Question
-from hermes.core.text import one_line, plain_answer, without_escapes
+from hermes.core.language import plain_answer
+from hermes.core.text import one_line, without_escapes
 from hermes.core.tool import Json, Output, failure
 from hermes.storage.capture import Capture
 from hermes.tools._availability import unless_static

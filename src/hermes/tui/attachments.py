@@ -49,8 +49,8 @@ async def _attach(ctx: Context, name: str, *, may_be_code: bool) -> ToolResult |
         first, last = sorted(max(int(each), 1) for each in (span[2], span[3] or span[2]))
         path, count = span[1], last - first + 1
     shell = ctx.use(Shell)
-    if path.startswith("~/") and not shell.is_remote:  # The user's home, where the agent may have one of its own.
-        path = f"{ctx.profile.account.home}{path[1:]}"
+    if not shell.is_remote:  # The user's home, where the agent may have one of its own.
+        path = ctx.profile.account.expand(path)
     exists = not shell.is_remote and os.path.lexists(shell.resolve(path))
     is_meant = exists or bool(re.search(r"[./]", path) and not may_be_code)  # Unlike @someone and @app.route.
     if not (is_meant or shell.is_remote):

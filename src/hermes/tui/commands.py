@@ -94,16 +94,15 @@ class TerminalCommands:
 
     async def _reasoning(self, session: Session, argument: str) -> Outcome:
         """Set how hard the model thinks in this session, or whether its thoughts are shown."""
-        word, config = argument.lower(), session.profile.config
+        word = argument.lower()
         if word in ("show", "on", "hide", "off"):
             self._transcript.display = replace(self._transcript.display, show_reasoning=word in ("show", "on"))
         elif word in EFFORTS:
-            config = replace(config, agent=replace(config.agent, reasoning_effort=word))
-            await session.reconfigure(replace(session.profile, config=config))
+            await session.reconfigure(session.profile.with_section("agent", reasoning_effort=word))
         elif word:
             raise HermesError(f"Write /reasoning with one of: {', '.join(EFFORTS)}, show, hide.")
         shown = "shown" if self._transcript.display.show_reasoning else "hidden"
-        return f"Reasoning: {config.agent.reasoning_effort or 'as the provider decides'}, {shown}."
+        return f"Reasoning: {session.profile.config.agent.reasoning_effort or 'as the provider decides'}, {shown}."
 
     async def _save(self, session: Session, argument: str) -> Outcome:
         """Save this session as Markdown."""

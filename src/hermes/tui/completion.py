@@ -11,6 +11,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from hermes.core.errors import HermesError
+from hermes.core.profile import Account
 from hermes.core.text import one_line
 from hermes.host.personalities import NONE, personalities
 from hermes.host.session import Session
@@ -32,7 +33,7 @@ class ChatCompleter(Completer):
         before = document.text_before_cursor
         with contextlib.suppress(HermesError, OSError):
             if mention := re.search(r'(?<!\S)@(?:"([^"]*)|([^\s"]*))\Z', before[-1000:]):
-                paths = _paths(status.folder, str(status.session.profile.account.home), mention[1] or mention[2] or "")
+                paths = _paths(status.folder, status.session.profile.account, mention[1] or mention[2] or "")
                 for path in itertools.islice(filter(str.isprintable, paths), _OFFERED):
                     yield Completion(f'@"{path}"' if " " in path else f"@{path}", -len(mention[0]), path)
             elif typed := re.fullmatch(r"(?:/(\w+) +)?([/\w:-]*)", before.lower()):
@@ -59,14 +60,14 @@ def _arguments(session: Session, command: str) -> dict[str, str]:
     return dict.fromkeys([*sorted(personalities(session.profile)), NONE], "") if command == "personality" else {}
 
 
-def _paths(folder: str, home: str, typed: str) -> Iterator[str]:
+def _paths(folder: str, account: Account, typed: str) -> Iterator[str]:
     """Names that begin so in the folder that is typed, and then names below it that hold those letters."""
     start = typed[: typed.rfind("/") + 1]
     part = typed[len(start) :].lower()
     waiting, seen = deque([start]), 0
     while waiting and seen < _SEARCHED_FILES:
         shown = waiting.popleft()
-        where = os.path.join(folder, home + shown[1:] if shown.startswith("~/") else shown)
+        where = os.path.join(folder, account.expand(shown))
         with contextlib.suppress(OSError), os.scandir(where) as listing:
             entries = list(itertools.islice(listing, _SEARCHED_FILES))
             seen += len(entries)

@@ -5,7 +5,8 @@ import sys
 from contextvars import ContextVar
 
 from hermes.core.errors import HermesError
-from hermes.core.text import printable, translated, well_formed
+from hermes.core.language import translated
+from hermes.core.text import printable, well_formed
 from hermes.profiles.account import choose_profile, current_account
 
 _DIM, _RED = "2", "31"

@@ -8,7 +8,8 @@ import msgspec
 from hermes.core.calls import describe_call
 from hermes.core.entries import Assistant, ToolResult
 from hermes.core.events import Delta, Event, Notice, Question, Restart, ToolStart
-from hermes.core.text import Verbatim, one_line, printable
+from hermes.core.language import Verbatim
+from hermes.core.text import one_line, printable
 from hermes.tui.output import show_notice
 
 

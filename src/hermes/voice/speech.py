@@ -10,7 +10,7 @@ from hermes.core.profile import Profile
 from hermes.core.text import well_formed
 from hermes.net.http import Http
 from hermes.platforms.markup.parse import parse_markdown
-from hermes.profiles.extras import LOCAL_VOICES, find_espeak, from_home, why_no_speech, why_not_installed
+from hermes.profiles.extras import LOCAL_VOICES, find_espeak, why_no_speech, why_not_installed
 from hermes.voice import local, remote
 from hermes.voice.audio import Format
 
@@ -43,7 +43,7 @@ async def transcribe(http: Http, profile: Profile, path: Path) -> str:
     except OSError as error:
         raise HermesError(f"{error.strerror}: {path}") from None
     if provider == "local":
-        text = await local.transcribe(from_home(profile, stt.local.model), data, language)
+        text = await local.transcribe(profile.account.expand(stt.local.model), data, language)
     else:
         text = await remote.transcribe(http, profile, provider, path.name, data, language)
     if not text.strip():
@@ -61,4 +61,4 @@ async def speak(http: Http, profile: Profile, markdown: str, kind: Format) -> by
         raise HermesError("There are no words to say. Code and addresses are not read out.")
     if tts.provider.lower() not in LOCAL_VOICES:
         return await remote.speak(http, profile, text, kind)
-    return await local.speak(from_home(profile, tts.piper.voice), find_espeak(profile) or "", text, tts.speed, kind)
+    return await local.speak(profile.account.expand(tts.piper.voice), find_espeak(profile) or "", text, tts.speed, kind)

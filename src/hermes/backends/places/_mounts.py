@@ -40,7 +40,7 @@ def mounts(profile: Profile, cwd: str) -> list[str]:
             wanted.append(_Mount(str(make_folder(workspace, profile.home)), WORKSPACE))
     # Always this level: the user chose the mounts, which `strict` need not repeat, and `off` is about this machine.
     isolation = replace(profile.config.isolation, level="profile")
-    policy = build_policy(replace(profile, config=replace(profile.config, isolation=isolation)), str(workspace))
+    policy = build_policy(profile.with_config(isolation=isolation), str(workspace))
     engines = (os.path.realpath(each) for each in container_sockets(profile.account) if each.startswith("/"))
     policy = replace(policy, sockets=(*policy.sockets, *engines))
     checked = []

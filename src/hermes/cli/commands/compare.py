@@ -8,8 +8,10 @@ import time
 from hermes.cli.kit import Options, print_json, print_table
 from hermes.cli.rollout_kit import add_rollout_flags, add_task_flags, new_results_folder, plan_of, run_to_the_end
 from hermes.core.errors import HermesError, UsageError
+from hermes.core.language import Verbatim
+from hermes.core.layout import wrapped
 from hermes.core.profile import Profile
-from hermes.core.text import Verbatim, printable, wrapped
+from hermes.core.text import printable
 from hermes.core.tool import Json
 from hermes.journal.usage import dollars
 from hermes.profiles.account import current_account
@@ -61,7 +63,7 @@ async def _ask_each(options: Options, profiles: list[Profile]) -> list[Json]:
             body = model.extra_body | ({} if options.temperature is None else {"temperature": options.temperature})
             model = replace(model, extra_body=body, max_tokens=options.max_tokens or model.max_tokens)
             agent = replace(agent, max_turns=options.max_turns or agent.max_turns)
-            profile = replace(profile, config=replace(profile.config, model=model, agent=agent))
+            profile = profile.with_config(model=model, agent=agent)
             async with await host.open_session(profile, os.getcwd(), lambda event: None, source="compare") as session:
                 result = await session.run(options.question)
         except HermesError as error:

@@ -6,7 +6,6 @@ import re
 import shlex
 
 import msgspec
-from msgspec.structs import replace
 
 from hermes.cli.kit import (
     Options,
@@ -86,7 +85,7 @@ def add(options: Options) -> None:
     if name in profile.config.mcp_servers:
         confirm(options, f"Replace the MCP server '{name}'?")
     server = msgspec.convert(ConfigReader(profile.secrets).expanded(entry), McpServer)
-    trial = replace(profile, config=replace(profile.config, mcp_servers={name: server}))
+    trial = profile.with_config(mcp_servers={name: server})
     outcome = ""
     try:
         if not options.no_test:

@@ -61,7 +61,7 @@ def enable(options: Options) -> None:
     profile = chosen_profile(options)
     plugins = [find_plugin(profile, name) for name in options.names]
     on_trial = replace(profile.config.plugins, **_lists(profile, plugins, "enabled"))
-    inventory = take_inventory(replace(profile, config=replace(profile.config, plugins=on_trial)))
+    inventory = take_inventory(profile.with_config(plugins=on_trial))
     running, terminal = inventory.plugins, on_platform(profile, "cli").config
     assert running
     for each in plugins:

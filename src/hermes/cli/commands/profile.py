@@ -4,8 +4,8 @@ from typing import Any
 from hermes.cli import profile_changes as changes
 from hermes.cli.kit import Options, Verbs, named_or_chosen, print_fields, print_json, print_table
 from hermes.core.errors import HermesError
+from hermes.core.language import Verbatim
 from hermes.core.profile import Account
-from hermes.core.text import Verbatim
 from hermes.profiles.account import choose_profile, current_account, profile_names, require_profile
 from hermes.profiles.layout import gateway_state
 from hermes.profiles.summary import model_name, read_label

@@ -24,6 +24,7 @@ from hermes.cli.kit import (
     show_notices,
 )
 from hermes.cli.parser import count
+from hermes.core import limits
 from hermes.core.errors import UsageError
 from hermes.core.limits import size_label
 from hermes.core.profile import Profile
@@ -111,7 +112,7 @@ def search(options: Options) -> None:
 
 def rename(options: Options) -> None:
     """give a session a title"""
-    if not (title := one_line(" ".join(options.title), 200)):
+    if not (title := one_line(" ".join(options.title), limits.TITLE_CHARACTERS)):
         raise UsageError("The title is empty.")
     _query(options, lambda db: catalog.rename_session(db, find_session(db, options.session).id, title))
     say(f"Title: {title}")

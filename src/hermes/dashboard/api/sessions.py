@@ -3,6 +3,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from hermes.core import limits
 from hermes.core.errors import UsageError
 from hermes.core.text import one_line
 from hermes.core.tool import Json
@@ -67,7 +68,7 @@ def export(call: Call) -> str:
 
 @route("PATCH", _SESSIONS + "/{session}")
 def rename(call: Call) -> None:
-    if not (title := one_line(call.given(Title).title, 200)):
+    if not (title := one_line(call.given(Title).title, limits.TITLE_CHARACTERS)):
         raise UsageError("The title is empty.")
     with call.database() as db:
         catalog.rename_session(db, find_session(db, call.path["session"], surely=True).id, title)

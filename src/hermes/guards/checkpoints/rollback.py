@@ -9,8 +9,9 @@ from hermes.backends.shell import Shell
 from hermes.core.context import Context
 from hermes.core.errors import HermesError
 from hermes.core.events import Question
+from hermes.core.language import Verbatim, plain_answer
 from hermes.core.redaction import Redactor
-from hermes.core.text import Verbatim, plain_answer, well_formed
+from hermes.core.text import well_formed
 from hermes.guards.checkpoints.keeping import Checkpoints
 from hermes.guards.checkpoints.store import ABSENT, UNKEPT, Change
 

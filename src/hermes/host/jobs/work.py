@@ -98,19 +98,13 @@ def _for_job(profile: Profile, job: Job) -> Profile:
         using(profile, switched(profile, job.provider, job.model)) if has_own_model else working_on(profile, "cron")
     )
     config = chosen.config
-    terminal = replace(config.terminal, env_passthrough=(*config.terminal.env_passthrough, IN_A_JOB))
-    config = replace(
-        config,
-        agent=replace(
-            config.agent, disabled_toolsets=(*config.agent.disabled_toolsets, "cronjob", "clarify", "messaging")
-        ),
-        approvals=replace(config.approvals, mode="off")
-        if config.approvals.cron_mode == "approve"
-        else config.approvals,
-        terminal=replace(terminal, cwd=job.workdir or terminal.cwd),
-    )
-    account = replace(profile.account, environ={**profile.account.environ, IN_A_JOB: "1"})
-    return replace(profile, config=config, account=account)
+    disabled = (*config.agent.disabled_toolsets, "cronjob", "clarify", "messaging")
+    passed = (*config.terminal.env_passthrough, IN_A_JOB)
+    chosen = chosen.with_section("agent", disabled_toolsets=disabled)
+    chosen = chosen.with_section("terminal", env_passthrough=passed, cwd=job.workdir or config.terminal.cwd)
+    if config.approvals.cron_mode == "approve":
+        chosen = chosen.with_section("approvals", mode="off")
+    return replace(chosen, account=replace(profile.account, environ={**profile.account.environ, IN_A_JOB: "1"}))
 
 
 def _folder(profile: Profile, job: Job) -> str:

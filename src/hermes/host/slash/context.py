@@ -1,5 +1,5 @@
 from hermes.core.errors import HermesError
-from hermes.core.text import Verbatim
+from hermes.core.language import Verbatim
 from hermes.host.personalities import NONE, explain_unknown, personalities
 from hermes.host.session import Session
 from hermes.host.slash.table import Outcome, slash

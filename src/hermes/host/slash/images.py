@@ -31,8 +31,7 @@ def _split(session: Session, text: str) -> tuple[list[str], str]:
     """The leading words that name files, quoted or escaped as a terminal pastes them, and the rest."""
 
     def locate(name: str) -> str:
-        name = f"{session.profile.account.home}{name[1:]}" if name.startswith("~/") else name
-        return os.path.join(session.briefing.cwd, name)
+        return os.path.join(session.briefing.cwd, session.profile.account.expand(name))
 
     if os.path.isfile(locate(text)):
         return [locate(text)], ""

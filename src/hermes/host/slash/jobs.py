@@ -1,4 +1,4 @@
-from hermes.core.text import Verbatim
+from hermes.core.language import Verbatim
 from hermes.host.session import Session
 from hermes.host.slash.table import Outcome, slash
 

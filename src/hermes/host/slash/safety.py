@@ -1,7 +1,5 @@
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from hermes.core.entries import Assistant, Entry, Note, Undo, User
 from hermes.core.errors import HermesError
 from hermes.core.history import last_turn, standing
@@ -56,11 +54,6 @@ async def rollback(session: Session, argument: str) -> Outcome:
 @slash("yolo")
 async def yolo(session: Session, argument: str) -> Outcome:
     """Stop asking before risky commands in this session, or start again."""
-    config = session.profile.config
-    approvals = replace(config.approvals, mode="manual" if config.approvals.mode == "off" else "off")
-    await session.reconfigure(replace(session.profile, config=replace(config, approvals=approvals)))
-    return (
-        "Risky commands now run without asking. Isolation still holds."
-        if approvals.mode == "off"
-        else "Risky commands ask first."
-    )
+    was_off = session.profile.config.approvals.mode == "off"
+    await session.reconfigure(session.profile.with_section("approvals", mode="manual" if was_off else "off"))
+    return "Risky commands ask first." if was_off else "Risky commands now run without asking. Isolation still holds."

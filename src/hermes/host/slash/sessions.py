@@ -2,15 +2,15 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from hermes.core import limits
 from hermes.core.clock import time_zone
 from hermes.core.errors import HermesError
-from hermes.core.text import Verbatim, one_line
+from hermes.core.language import Verbatim
+from hermes.core.text import one_line
 from hermes.host.session import Session
 from hermes.host.slash.table import Leave, Outcome, slash
 from hermes.journal.catalog import copy_session, list_sessions, rename_session
 from hermes.journal.sessions import find_session, new_session, refuse_if_guests
-
-_LONGEST_TITLE = 200
 
 
 @slash("resume", "sessions", usage="[ID or TITLE]")
@@ -31,7 +31,7 @@ async def title(session: Session, argument: str) -> Outcome:
     """Show this session's title, or set it."""
     journal, store = session.journal, session.caller.store
     if argument:
-        journal.session = replace(journal.session, title=one_line(argument, _LONGEST_TITLE))
+        journal.session = replace(journal.session, title=one_line(argument, limits.TITLE_CHARACTERS))
         await store.run(lambda connection: rename_session(connection, session.id, journal.session.title))
     elif journal.is_stored:
         journal.session = await store.run(lambda connection: find_session(connection, session.id))
@@ -46,7 +46,7 @@ async def branch(session: Session, argument: str) -> Outcome:
             raise HermesError("There is nothing to branch from yet.")
         store = session.caller.store
         record = await store.run(lambda connection: find_session(connection, session.id))
-        name = one_line(argument, _LONGEST_TITLE) or f"{record.title} (branch)"
+        name = one_line(argument, limits.TITLE_CHARACTERS) or f"{record.title} (branch)"
         copy = replace(new_session(session.briefing.platform, record.cwd), title=name)
         await store.run(lambda connection: copy_session(connection, record.id, copy))
     return Leave(copy)

@@ -1,4 +1,5 @@
-from hermes.core.text import Verbatim, one_line
+from hermes.core.language import Verbatim
+from hermes.core.text import one_line
 from hermes.host.session import Session
 from hermes.host.slash.table import Outcome, slash
 

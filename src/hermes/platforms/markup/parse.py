@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hermes.core.text import columns
+from hermes.core.layout import columns
 from hermes.platforms.markup.spans import Mark, Span, Style, Styled, characters, unstyled
 
 if TYPE_CHECKING:

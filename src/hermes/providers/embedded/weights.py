@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from hermes.core.errors import HermesError
 from hermes.core.events import Ask, Emit, Notice, Question
+from hermes.core.language import plain_answer
 from hermes.core.profile import Profile
-from hermes.core.text import one_line, plain_answer
+from hermes.core.text import one_line
 from hermes.providers.embedded.catalog import CATALOG, GB, Candidate, candidate_named, machine_memory
 from hermes.providers.embedded.threads import in_daemon_thread
 

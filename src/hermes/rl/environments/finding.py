@@ -63,6 +63,6 @@ def _from_python(path: Path) -> Environment:
     for setting in ("toolsets", "hidden"):
         if isinstance(getattr(environment, setting), str | Path):
             raise HermesError(f"`{setting}` in {path} is a single value. Write it as a list.")
-    environment.hidden = tuple(Path(each).expanduser().absolute() for each in (*environment.hidden, path))
+    environment.hidden = tuple(Path(os.path.expanduser(each)).absolute() for each in (*environment.hidden, path))
     environment.name = path.stem if environment.name == Environment.name else environment.name
     return environment

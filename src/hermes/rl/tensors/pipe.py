@@ -37,9 +37,10 @@ class RLTensorPipe:
         owner = profile if isinstance(profile, Profile) else ambient_profile(profile)
         if chat_template and not tokenizer:
             raise HermesError("A chat template is of no use without a tokenizer. Name that too.")
-        template, hub_token = Path(chat_template).expanduser() if chat_template else None, owner.secrets.get("HF_TOKEN")
+        template = Path(os.path.expanduser(chat_template)) if chat_template else None
+        hub_token = owner.secrets.get("HF_TOKEN")
         self._tokenizer = ChatTokenizer(os.fspath(tokenizer), template, hub_token) if tokenizer else None
-        self._path = Path(file).expanduser().absolute() if file else None
+        self._path = Path(os.path.expanduser(file)).absolute() if file else None
         if self._path and self._path.is_dir():
             raise HermesError(f"{self._path} is a folder. Name a file for the arrays, such as groups.npz.")
         self._file: ArrayFile | None = None

@@ -1,6 +1,7 @@
 """A model's tokenizer and chat template, as Hugging Face keeps them, for what the server does not say."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -117,7 +118,7 @@ class ChatTokenizer:
 
 
 def _folder_of(name: str, hub_token: str | None) -> Path:
-    folder = Path(name).expanduser()
+    folder = Path(os.path.expanduser(name))
     if not folder.exists():
         from huggingface_hub import snapshot_download
 

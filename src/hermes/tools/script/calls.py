@@ -95,10 +95,5 @@ async def _send(process: Process, message: Json) -> None:
 
 def _with_room(ctx: Context) -> Context:
     """Results are cut to spare the model's window, which these never enter."""
-    config = ctx.profile.config
-    config = replace(
-        config,
-        tool_output=replace(config.tool_output, max_bytes=_ROOM, turn_bytes=1 << 60),
-        web=replace(config.web, extract_char_limit=_ROOM),
-    )
-    return replace(ctx, profile=replace(ctx.profile, config=config), context_length=None)
+    profile = ctx.profile.with_section("tool_output", max_bytes=_ROOM, turn_bytes=1 << 60)
+    return replace(ctx, profile=profile.with_section("web", extract_char_limit=_ROOM), context_length=None)
