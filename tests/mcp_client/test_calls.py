@@ -17,6 +17,7 @@ from hermes.core.entries import ToolResult
 from hermes.core.errors import HermesError
 from hermes.core.text import well_formed, well_formed_json
 from hermes.host.slash.table import Send, run_command
+from hermes.mcp.http import _WellFormed
 from hermes.mcp.listing import lenient
 from hermes.mcp.results import mended_result, output_of
 from support.mcp_server import OPEN, stdio, text
@@ -50,6 +51,29 @@ def test_an_answer_that_the_sdk_cannot_read_ends_its_call_at_once(hermes, model,
     assert agent.call("mcp__s__reply", written=json.dumps(text("cut \ud83d"))) == {"result": "cut \ufffd"}
     for written in ('"text"', "[1]", '{"content": ' + "[" * 300 + "]" * 300 + "}"):
         assert "is not JSON-RPC" in agent.call("mcp__s__reply", written=written)["error"]
+
+
+def test_half_a_character_over_http_costs_no_call(agent, remote):
+    assert agent.call("mcp__s__reply", written=json.dumps(text("cut \ud83d"))) == {"result": "cut \ufffd"}
+    assert agent.call("mcp__s__reply", written='"text"')["error"]
+    assert agent.call("mcp__s__reply", result=text("next")) == {"result": "next"} and remote.count("initialize") == 1
+
+
+def test_an_event_is_mended_and_passed_on_at_once_wherever_it_is_split():
+    event = 'data: ["é \\ud83d\\ude00 \\\\ud83d \\ud83d"]\n\n'.encode()
+
+    async def heard(at):
+        async def chunks():
+            yield event[:at]
+            yield event[at:]
+            assert b"".join(passed) == event.replace(b'\\ud83d"', '\ufffd"'.encode())
+
+        passed = []
+        async for each in _WellFormed(chunks()):
+            passed.append(each)
+
+    for at in range(len(event)):
+        asyncio.run(heard(at))
 
 
 def test_resources_and_prompts(agent, remote):

@@ -7,6 +7,7 @@ import httpx2
 from hermes import __version__
 from hermes.core import limits
 from hermes.core.profile import Profile
+from hermes.core.text import well_formed_json
 from hermes.net import tls
 from hermes.net.proxy import proxy_for
 
@@ -40,6 +41,8 @@ class _Transport(httpx2.AsyncBaseTransport):
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         is_events = response.headers.get("content-type", "").startswith("text/event-stream") and response.is_success
         response.stream = _Body(response.stream, is_events, self._on_stream_end)
+        if response.headers.get("content-encoding", "identity") == "identity":
+            response.stream = _WellFormed(response.stream)
         return response
 
     async def aclose(self) -> None:
@@ -71,3 +74,31 @@ class _Body(httpx2.AsyncByteStream):
 
     async def aclose(self) -> None:
         await self._stream.aclose()
+
+
+class _WellFormed(httpx2.AsyncByteStream):
+    """The SDK cannot read half a character, and over the older SSE it would leave the call waiting."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        held = bytearray()
+        async for chunk in self._stream:
+            held += chunk
+            # An escape, or a pair of them, never spans one of these.
+            if cut := max(map(chunk.rfind, b'\r\n"')) + 1:
+                end = len(held) - len(chunk) + cut
+                yield _mended(held[:end])
+                del held[:end]
+            elif len(held) > limits.MCP_MESSAGE_BYTES:  # For the SDK to refuse.
+                yield bytes(held)
+                held.clear()
+        yield _mended(held)
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+def _mended(data: bytearray) -> bytes:
+    return well_formed_json(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
