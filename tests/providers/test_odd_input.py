@@ -11,6 +11,7 @@ from hermes.core.entries import Assistant, ToolResult, User
 from hermes.core.model import ModelError, Request
 from hermes.providers.errors import classify
 from hermes.providers.trouble import Refusal
+from hermes.providers.wires import calls as wire_calls
 from hermes.providers.wires.calls import CallAssembler, make_call
 from hermes.providers.wires.draft import Draft
 from support.any_format import MODES, stream, thinking
@@ -77,3 +78,13 @@ def test_a_model_that_repeats_itself_for_long_holds_nothing_up():
             draft.add_text(text[at : at + 8])
         assert len(draft.finish(cut=False).calls) == calls
     assert make_call("id", "f", "{" + "a:b," * 30_000 + "}").fault
+
+
+@pytest.mark.parametrize(("start", "piece", "end"), [('{"a": "', "{x}", '"}'), ('{"a": [0', ",{}", "]}")])
+def test_arguments_are_not_parsed_again_for_each_piece(monkeypatch, start, piece, end):
+    parsed, parse = [], wire_calls._object
+    monkeypatch.setattr(wire_calls, "_object", lambda text: parsed.append(text) or parse(text))
+    assembler, pieces = CallAssembler(), [start, *[piece] * 1000, end]
+    for each in (*pieces, *["{}", ""] * 100):
+        assembler.add(0, "id", "f", each)
+    assert [each.arguments for each in assembler.finish(cut=False)] == ["".join(pieces)] and len(parsed) == 2

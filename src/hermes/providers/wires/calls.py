@@ -1,6 +1,7 @@
 """Tool calls, from the pieces in which servers stream them to something that is safe to store and run."""
 
 import os
+import re
 from typing import Any
 
 import msgspec
@@ -19,9 +20,26 @@ class _Partial(msgspec.Struct):
     name: str = ""
     pieces: list[str] = msgspec.field(default_factory=list)
     extra: dict[str, Any] = {}
+    is_whole: bool = False
+    depth: int = 0
+    in_string: bool = False
+    in_escape: bool = False
+    has_closed: bool = False
 
-    def is_whole(self) -> bool:
-        return bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and _object(self.text) is not None
+    def extend(self, piece: str) -> None:
+        """Braces are counted so that the text is parsed once, and not after every piece."""
+        marks = re.findall(r'(?s)\\.?|["{}]', "\\" * self.in_escape + piece)
+        for mark in marks:
+            self.in_string ^= mark == '"'
+            self.depth += 0 if self.in_string else (mark == "{") - (mark == "}")
+        self.pieces.append(piece)
+        self.in_escape, self.is_whole = marks[-1:] == ["\\"], False
+        if not (self.depth or self.has_closed) and piece.rstrip().endswith("}"):
+            self.has_closed, self.is_whole = True, _object(self.text) is not None
+
+    def start_over(self) -> None:
+        self.pieces, self.depth = [], 0
+        self.is_whole = self.in_string = self.in_escape = self.has_closed = False
 
     @property
     def text(self) -> str:
@@ -45,9 +63,9 @@ class CallAssembler:
         if name:
             call.name = name if name.startswith(call.name) else call.name + name
         if arguments.lstrip().startswith("{") and _is_resent(call, arguments):
-            call.pieces.clear()
-        if arguments and not (arguments == "{}" and call.is_whole()):
-            call.pieces.append(arguments)
+            call.start_over()
+        if arguments and not (arguments == "{}" and call.is_whole):
+            call.extend(arguments)
 
     def attach(self, index: int | None, extra: dict[str, Any]) -> None:
         """Keep opaque fields with a call. They may come in a piece of their own."""
@@ -80,10 +98,10 @@ class CallAssembler:
             call = self._current if index is None and self._current else candidates[-1]
             if call_id and call.id and name:
                 return None
-        if not (name and call.name and call.is_whole()):
+        if not (name and call.name and call.is_whole):
             return call
         # A name after whole arguments is a new call, unless the server is only repeating itself.
-        repeats = not arguments.strip() or arguments == call.text or "{}" in (arguments, call.text)
+        repeats = arguments == "{}" or not arguments.strip() or call.text in (arguments, "{}")
         return call if name == call.name and repeats else None
 
 
@@ -91,7 +109,7 @@ def _is_resent(call: _Partial, arguments: str) -> bool:
     """Whether `arguments` replaces what came so far: the same again, a longer version, or after a bare {}."""
     if not call.pieces or arguments == "{}":
         return False
-    if call.is_whole():
+    if call.is_whole:
         return True
     # Nested objects can begin alike, but only where a value is due.
     return len(call.pieces) == 1 and arguments.startswith(call.text) and not call.text.rstrip().endswith((":", "["))
