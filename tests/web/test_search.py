@@ -113,6 +113,18 @@ def test_a_named_service_that_cannot_work_gives_way_to_no_other(hermes, model, a
     assert complaint in agent.call("web_search", query=WORDS)["error"] and not site.requests
 
 
+def test_words_are_not_taken_for_searxngs_commands(agent, use, site):
+    use("searxng", as_json({"results": []}))
+    agent.call("web_search", query="!! !!g !go :not <3 a!b std::map <div> site:a.test")
+    assert site.requests[0].query["q"] == "'!!' '!!g' '!go' ':not' '<3' a!b std::map <div> site:a.test"
+
+
+def test_a_query_that_is_too_long_for_brave_is_not_blamed_on_the_key(agent, use, site):
+    use("brave")
+    for words in ("x" * 401, "x " * 51):
+        assert "Shorten" in agent.call("web_search", query=words)["error"] and not site.requests
+
+
 def test_a_login_is_sent_and_blocked_sites_are_left_out(hermes, model, agent, use, site):
     use("searxng")
     hermes.write(".env", f"SEARXNG_URL={site.url.replace('//', '//me:p%40ss@')}/search\n")

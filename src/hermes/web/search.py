@@ -56,10 +56,14 @@ def _ask_tavily(words: str, count: int, key: str) -> Query:
 
 
 def _ask_searxng(words: str, count: int, key: str) -> Query:
+    # It would take !!word for another site, !word for an engine, :not for a language and <3 for a timeout.
+    words = re.sub(r"(?<!\S)(?:!\S+|:[\w-]+|<\d+)(?!\S)", r"'\g<0>'", words)
     return Query(f"/search?{urlencode({'q': words, 'format': 'json'})}", {})
 
 
 def _ask_brave(words: str, count: int, key: str) -> Query:
+    if len(words) > 400 or len(words.split()) > 50:
+        raise HermesError("Brave takes at most 400 characters and 50 words. Shorten the query.")
     headers = {"x-subscription-token": key, "accept": "application/json"}
     return Query(f"/res/v1/web/search?{urlencode({'q': words, 'count': count})}", headers)
 
