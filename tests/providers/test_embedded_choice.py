@@ -7,6 +7,7 @@ import httpx2
 import huggingface_hub
 import pytest
 from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.utils import filter_repo_objects
 
 from hermes.core.entries import Assistant, ToolCall, ToolResult, ToolSpec, User
 from hermes.core.errors import HermesError
@@ -23,18 +24,20 @@ BEST, SECOND, SMALL, SMALLEST = (each.repository for each in CATALOG)
 @pytest.fixture
 def hub(hermes, tmp_path, monkeypatch):
     hub = SimpleNamespace(refuses=set(), memory=16 * GB, questions=[], downloads=[])
-    files = {
-        each.repository: SimpleNamespace(path=each.gguf or "model.safetensors", size=each.download) for each in CATALOG
-    }
+    files = {each.repository: {each.gguf or "model.safetensors": each.download} for each in CATALOG}
+    files["some/one"] = {"m.gguf": 2 * GB, "mmproj-m.gguf": GB, "small/m.gguf": GB}
 
-    def list_files(self, repository):
+    def list_files(self, repository, recursive=False):
         if repository in hub.refuses:
             raise HfHubHTTPError("no", response=httpx2.Response(403, request=httpx2.Request("GET", "http://hub")))
-        return [files[repository]]
+        listed = (SimpleNamespace(path=path, size=size) for path, size in files[repository].items())
+        return [each for each in listed if recursive or "/" not in each.path]
 
-    def download(repository, **_):
+    def download(repository, token, **patterns):
         hub.downloads.append(repository)
-        (tmp_path / files[repository].path).touch()
+        for path in filter_repo_objects(files[repository], **patterns):
+            (tmp_path / path).parent.mkdir(exist_ok=True)
+            (tmp_path / path).touch()
         return tmp_path
 
     def choose(answer, name=""):
@@ -74,6 +77,11 @@ def test_a_named_model_is_never_swapped_for_another(hub, tmp_path):
         with pytest.raises(HermesError, match=complaint):
             hub.choose("Yes", name)
     assert not hub.downloads
+
+
+@pytest.mark.parametrize(("file", "size"), [("m.gguf", "2.0 GB"), ("small/m.gguf", "1.0 GB")])
+def test_a_named_file_alone_is_measured_and_fetched_from_any_folder(hub, tmp_path, file, size):
+    assert hub.choose("Yes", f"some/one/{file}").path == tmp_path / file and size in hub.questions[0]
 
 
 def test_tools_calls_and_results_reach_the_engine_as_alternating_text():

@@ -133,6 +133,15 @@ def test_how_long_to_wait(fields, seconds):
             {"type": "response.failed", "response": {"error": {"code": "context_length_exceeded"}}},
             "too long",
         ),
+        *(
+            (RESPONSES, {"type": "response.failed", "response": {"error": {"code": code, "message": "no"}}}, expected)
+            for code, expected in (
+                ("bio_policy", "content filter"),
+                ("image_content_policy_violation", "content filter"),
+                ("image_too_large", "refused the request"),
+                ("data_residency_mismatch", "refused the request"),
+            )
+        ),
         (RESPONSES, {"type": "response.output_item.done"}, "not in the Responses format"),
         (MESSAGES, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}, "Overloaded"),
         (MESSAGES, {"type": "message_delta", "delta": {"stop_reason": "refusal"}}, "content filter"),

@@ -1,6 +1,5 @@
 """What it means to a `hermes` that it is a task's worker."""
 
-
 from hermes.core.profile import Profile
 from hermes.core.toolsets import on_platform, with_toolsets
 

@@ -31,6 +31,7 @@ _UNWANTED = ("unsupported", "not supported", "not support", "not permitted", "no
 _NO_SUCH = ("not found", "not_found", "not exist", "unknown model", "invalid model", "not a valid model", "no such")
 # Errors inside a 200 have no status of their own, only a name or a vendor's number.
 _STATUS_BY_NAME = {"rate_limit": 429, "invalid_request": 400, "invalid_prompt": 400, "permission_error": 403}
+_STATUS_BY_NAME |= {"_policy": 451, "image": 400, "data_residency": 400}
 _MINIMAX_STATUS = {1002: 429, 1004: 401, 1008: 402, 1027: 451, 1039: 429, 2013: 400, 2056: 402}
 
 _NUMBER = r"(\d[\d,]{0,14}\d)"

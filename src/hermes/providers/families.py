@@ -15,6 +15,10 @@ def claude_version(model: str) -> Version:
     return _version(pattern, model) if "claude-" in model.lower() else (0, 0)
 
 
+def kimi_version(model: str) -> Version:
+    return _version(r"kimi-k(\d+)(?:\.(\d+))?", model)
+
+
 def wants_developer_role(model: str) -> bool:
     major = gpt_version(model)[0]
     return 5 <= major < 35 or "codex" in model.lower()  # Azure calls GPT-3.5 gpt-35.

@@ -182,7 +182,7 @@ VENDORS = (
         "glm-5.3",
         aliases=("glm", "z.ai", "zhipu"),
         price_list="zai",
-        effort="switch",
+        effort="switch_and_depth",
     ),
     Vendor(
         "xai",
@@ -193,6 +193,7 @@ VENDORS = (
         aliases=("grok", "x-ai"),
         wire="responses",
         price_list="x-ai",
+        session_field="prompt_cache_key",
     ),
     Vendor("ollama", "Ollama", "http://localhost:11434/v1", needs_key=False),
     Vendor("ollama-cloud", "Ollama Cloud", "https://ollama.com/v1", *_variables("OLLAMA")),

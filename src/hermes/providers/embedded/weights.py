@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeVar
 
@@ -115,9 +116,9 @@ async def _download_size(profile: Profile, candidate: Candidate) -> int:
     from huggingface_hub import HfApi
 
     def measure() -> int:
-        files = HfApi(token=_token(profile)).list_repo_tree(candidate.repository)
-        wanted = candidate.gguf or ".safetensors"
-        return sum(getattr(file, "size", 0) for file in files if file.path.endswith(wanted))
+        files = HfApi(token=_token(profile)).list_repo_tree(candidate.repository, recursive="/" in candidate.gguf)
+        wanted = candidate.gguf or "*.safetensors"
+        return sum(getattr(file, "size", 0) for file in files if fnmatchcase(file.path, wanted))
 
     if size := await _from_hub(profile, candidate, measure):
         return size
@@ -131,9 +132,9 @@ async def _download(profile: Profile, candidate: Candidate, size: int, emit: Emi
     from huggingface_hub import snapshot_download
 
     def fetch() -> str:
-        files = [candidate.gguf] if candidate.gguf else _SAFETENSORS_FILES
+        files, nested = ([candidate.gguf], None) if candidate.gguf else (_SAFETENSORS_FILES, "*/*")
         return str(
-            snapshot_download(candidate.repository, allow_patterns=files, ignore_patterns="*/*", token=_token(profile))
+            snapshot_download(candidate.repository, allow_patterns=files, ignore_patterns=nested, token=_token(profile))
         )
 
     emit(Notice(f"Downloading {candidate.repository} ({size / GB:.1f} GB) from Hugging Face, once."))

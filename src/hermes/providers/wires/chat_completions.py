@@ -156,7 +156,9 @@ class ChatCompletions(Exchange):
             return {"reasoning_effort": "none"} if is_barred and families.gpt_version(endpoint.model) >= (5, 6) else {}
         thinks = effort != "none"
         switch = {"thinking": {"type": "enabled" if thinks else "disabled"}}
-        depth = {"minimal": "low", "medium": "high", "xhigh": "max"}.get(effort, effort)
+        depth = {"none": "low", "minimal": "low", "medium": "high", "xhigh": "max"}.get(effort, effort)
+        if endpoint.vendor.effort == "switch" and families.kimi_version(endpoint.model) >= (3, 0):
+            return {"reasoning_effort": depth}  # These always think.
         dialects: dict[str, Json] = {
             "plain": {"reasoning_effort": effort},
             "object": {"reasoning": {"effort": effort}} if thinks or endpoint.vendor.id != "nous" else {},

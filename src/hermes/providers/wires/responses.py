@@ -37,6 +37,8 @@ class Responses(Exchange):
             body["instructions"] = request.instructions
         if self.max_tokens:
             body["max_output_tokens"] = self.max_tokens
+        if self.endpoint.vendor.id == "xai":
+            effort = {"minimal": "low", "max": "xhigh"}.get(effort, effort)
         if effort:
             body["reasoning"] = {"effort": effort} | ({} if effort == "none" else {"summary": "auto"})
         if self.endpoint.vendor.id != "openai-api":  # Which sends it unasked, and refuses this for older models.
