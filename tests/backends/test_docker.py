@@ -1,7 +1,9 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 
+from hermes.backends.places import docker
 from support.agent import Agent
 from support.servers import program
 
@@ -74,6 +76,15 @@ def test_podman_is_used_where_there_is_no_docker(agent, place, hermes):
     assert "no docker or podman" in agent.shell("true")["error"]
     hidden.rename(hidden.with_name("podman"))
     assert agent.shell("echo hi")["output"] == "hi"
+
+
+@pytest.mark.parametrize(("user", "namespace"), [(1000, ["keep-id"]), (0, [])])
+def test_podman_keeps_the_users_id_unless_that_is_root(agent, place, hermes, monkeypatch, user, namespace):
+    monkeypatch.setattr(docker, "os", SimpleNamespace(getuid=lambda: user, getgid=lambda: user, defpath=os.defpath))
+    hermes.env["HERMES_DOCKER_BINARY"] = str(place.program.rename(place.program.with_name("podman")))
+    place.configure(docker_run_as_host_user=True)
+    assert agent.shell("echo hi")["output"] == "hi"
+    assert [(each["user"], each["userns"]) for each in place.definitions] == [(f"{user}:{user}", namespace)]
 
 
 def test_a_missing_working_folder_names_the_setting(agent, place):

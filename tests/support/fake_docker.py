@@ -33,7 +33,7 @@ def parse(arguments):
         for option in options.split():
             command.add_argument(option)
         if verb == "create":
-            for option in ("--cap-drop", "--cap-add", "--security-opt", "--volume", "--label", "--env"):
+            for option in ("--cap-drop", "--cap-add", "--security-opt", "--volume", "--label", "--env", "--userns"):
                 command.add_argument(option, action="append", default=[])
         if verb != "ps":
             command.add_argument("subject")
@@ -104,6 +104,8 @@ def main(state, *arguments):
     elif call.verb == "create":
         if (container := state / call.name).exists():
             sys.exit(f'Conflict. The container name "/{call.name}" is already in use.')
+        if "keep-id" in call.userns and call.user.startswith("0:"):
+            sys.exit("Error: keep-id is only supported in rootless mode")
         for name in ("root", "tmp", "workdir"):
             (container / name).mkdir(parents=True)
         (container / "settings").write_text(json.dumps(vars(call)))

@@ -65,7 +65,8 @@ class Docker(Place):
         options = ["--init", "--cap-drop=ALL", "--security-opt=no-new-privileges", f"--pids-limit={_PROCESSES}"]
         if config.docker_run_as_host_user:
             options += [f"--user={os.getuid()}:{os.getgid()}", "--env=HOME=/tmp"]
-            options += ["--userns=keep-id"] * (Path(self._engine).name == "podman")
+            if Path(self._engine).name == "podman" and os.getuid() != 0:  # Some versions refuse this to root.
+                options.append("--userns=keep-id")
         else:
             options += [f"--cap-add={name}" for name in _CAPABILITIES]
         options += [f"--cpus={config.container_cpu:g}"] * bool(config.container_cpu)
