@@ -1,1 +1,1 @@
-from_pypi twilio --no-compile twilio==9.14.1
+from_pypi twilio twilio==9.14.1
