@@ -1,6 +1,7 @@
 """doctor, status, logs and completion."""
 
 import os
+import re
 import subprocess
 
 import pexpect
@@ -99,3 +100,14 @@ def test_odd_arguments_and_settings_get_an_answer_and_no_crash(hermes):
     assert "profile.yaml, line 1" in hermes.run("profile", "describe", code=1).stderr
     hermes.write("config.yaml", 'terminal: {cwd: "a\\0"}')
     assert "terminal.cwd has a NUL" in hermes.run("-z", "hi", code=1).stderr
+
+
+def test_lists_tell_the_time_as_the_profile_does_and_a_partial_backup_says_so(hermes, model):
+    hermes.configure(model, timezone="Asia/Kathmandu")
+    hermes.run("-z", "hi")
+    hermes.write("state.db", "")
+    done = hermes.run("sessions", "list")
+    assert re.search(r"\d\d-\d\d \d\d:\d\d", hermes.run("-z", "/sessions").stdout)[0] in done.stdout
+    assert "migrate" not in done.stderr and "--all" not in hermes.run("backup").stderr
+    hermes.write("SOUL.md", "", "work")
+    assert "backup --all" in hermes.run("backup").stderr

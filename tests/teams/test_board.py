@@ -216,6 +216,7 @@ def test_tasks_follow_a_rename_and_a_new_profile_of_an_old_name_inherits_none(he
     hermes.run("-p", "builder", "kanban", "create", "Own")
     assert "no assignee" in hermes.run("profile", "delete", "builder", "-y").stdout
     hermes.configure(model, "builder")
+    assert "only what 'builder' made" in hermes.run("-p", "builder", "kanban", "stats").stderr
     assert hermes.json("-p", "builder", "kanban", "list") == [] and len(hermes.json("kanban", "list")) == 2
 
 

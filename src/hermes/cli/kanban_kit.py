@@ -13,7 +13,7 @@ from hermes.core.profile import DEFAULT, Account
 from hermes.core.text import one_line
 from hermes.kanban.boards import chosen_board
 from hermes.kanban.tasks import Task, matching, opened_board
-from hermes.tui.output import translate
+from hermes.tui.output import show_notice, translate
 
 _ICONS = {"triage": "?", "todo": "◻", "ready": "▶", "running": "●", "blocked": "⊘", "done": "✓", "archived": "—"}
 
@@ -27,6 +27,10 @@ class Desk(Struct, frozen=True):
     def tasks(self, **wanted: str | None) -> list[Task]:
         """With a named profile, only those that its agent would see."""
         return matching(self.connection, None if self.profile == DEFAULT else self.profile, board=self.board, **wanted)
+
+    def mention_the_others(self) -> None:
+        if self.profile != DEFAULT and len(matching(self.connection, None, board=self.board)) > len(self.tasks()):
+            show_notice(f"That is only what '{self.profile}' made or holds. For all: hermes -p default kanban list")
 
 
 @contextlib.contextmanager

@@ -7,11 +7,12 @@ import os
 import shlex
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hermes.core.clock import time_zone
 from hermes.core.errors import HermesError, UsageError
 from hermes.core.events import Event, Notice
 from hermes.core.language import plain_answer, translated
@@ -110,8 +111,9 @@ def show_notices(event: Event) -> None:
         show_notice(event.text)
 
 
-def as_minute(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+def as_minute(moment: float, profile: Profile | None) -> str:
+    """In the profile's time zone, or else the machine's."""
+    return f"{datetime.fromtimestamp(moment, time_zone(profile.config.timezone) if profile else None):%Y-%m-%d %H:%M}"
 
 
 def print_json(data: Any) -> None:

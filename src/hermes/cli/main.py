@@ -71,7 +71,8 @@ def _prepare(command: str | None, profile: str | None) -> None:
     refuse_if_confined(account)
     finish_swap(account)
     homes = (account.root, *([account.profile_home(profile)] if profile else ()))
-    if any(os.path.exists(f"{each}/state.db") for each in homes) and command not in ("completion", "migrate"):
+    is_new = (os.path.exists(f"{each}/state.db") and not os.path.exists(f"{each}/sessions.db") for each in homes)
+    if any(is_new) and command not in ("completion", "migrate"):
         from hermes.cli.newcomer import suggest_migrating
 
         suggest_migrating(account)

@@ -16,6 +16,7 @@ from hermes.profiles.account import choose_profile, current_account, profile_loc
 from hermes.profiles.bots import bot_credentials
 from hermes.profiles.load import chosen_name, read_profile
 from hermes.profiles.references import follow_in_settings
+from hermes.profiles.review import flatten
 from hermes.profiles.summary import read_label
 from hermes.profiles.yaml_tree import untyped
 from hermes.storage.trees import remove_tree
@@ -173,7 +174,9 @@ def restore(options: Options) -> None:
     account = current_account()
     if options.name is None:
         recycling.empty_expired(account)
-        rows = [(each.name, as_minute(each.deleted_at), each.path.name) for each in recycling.binned_profiles(account)]
+        rows = [
+            (each.name, as_minute(each.deleted_at, None), each.path.name) for each in recycling.binned_profiles(account)
+        ]
         if options.json:
             print_json([dict(zip(("name", "deleted_at", "id"), row, strict=True)) for row in rows])
         else:
@@ -185,6 +188,7 @@ def restore(options: Options) -> None:
     new_name = lifecycle.valid_name(options.new_name or name.partition(".")[0])
     aliases = lifecycle.restore_profile(account, name, new_name)
     say(f"Restored the profile '{new_name}'.")
+    show_notice("Its tasks on the board, its gateway's service and other profiles' trust in it must be set up again.")
     for each in aliases:
         try_wrapper(account, each, new_name)
 
@@ -216,6 +220,8 @@ def export(options: Options) -> None:
     output = output_path(options.output, Path.cwd(), f"{name}.tar.gz")
     report = export_profile(account, name, output, with_sessions=not options.no_sessions)
     say(f"Exported '{name}' to {account.show(output)}, with no keys: set them again after importing.")
+    if "sessions.db" in report.included:
+        show_notice("sessions.db has its conversations and its scheduled jobs. --no-sessions leaves both out.")
     left_out = [translate(each) if each.endswith(")") else each for each in report.left_out]  # With its reason.
     lists = {"Included": report.included, "Keys removed from": report.scrubbed, "Left out": left_out}
     show_answer(
@@ -240,7 +246,8 @@ def import_(options: Options) -> None:
     except HermesError as error:
         show_notice(f"Mend this before you use it: {error}")
         return
-    if found := [key for key in settings if (key.lower() in _POWERFUL or key.isupper()) and settings[key]]:
+    filled = [key for key in settings if any(value not in (None, "", []) for _, value in flatten(settings[key]))]
+    if found := [key for key in filled if key.lower() in _POWERFUL or key.isupper()]:
         show_notice(f"Its config.yaml can run programs or loosen guards ({', '.join(found)}). Read it before you chat.")
     say(f"Next, give it a key: hermes -p {name} setup")
 
@@ -254,8 +261,10 @@ def _with_all_that_follows(account: Account, old: str, new: str | None) -> Itera
         yield
         for each in follow_in_settings(account, old, new):
             say(each)
-        if count := follow_profile(account, old, new):
-            say(f"Its open tasks on the board ({count}) {'went with it' if new else 'now have no assignee'}.")
+        if (tasks := follow_profile(account, old, new)) and new:
+            say(f"Its open tasks on the board ({len(tasks)}) went with it.")
+        elif tasks:
+            say(f"These tasks now have no assignee, even if it is restored: {', '.join(tasks)}")
 
 
 def try_wrapper(account: Account, command: str, name: str) -> None:

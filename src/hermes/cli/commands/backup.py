@@ -4,7 +4,7 @@ import time
 from hermes.archives.backup import back_up
 from hermes.cli.kit import Options, chosen, output_path
 from hermes.core.limits import size_label
-from hermes.profiles.account import current_account
+from hermes.profiles.account import current_account, profile_names
 from hermes.tui.output import say, show_error, show_notice
 
 _PROGRESS_SECONDS = 2
@@ -30,6 +30,8 @@ def _run(options: Options) -> int:
     report = back_up(account, name, output, progress)
     scope = f"the profile '{name}'" if name else "every profile"
     say(f"Backed up {scope} to {account.show(output)}: {report.files:,} files, {size_label(output.stat().st_size)}")
+    if name and len(profile_names(account)) > 1:
+        show_notice("The other profiles are not in it. For all of them: hermes backup --all")
     if report.with_keys:
         more = f" and {len(report.with_keys) - 12} more" if len(report.with_keys) > 12 else ""
         say(f"Keep it private. It holds keys and logins: {', '.join(report.with_keys[:12])}{more}")

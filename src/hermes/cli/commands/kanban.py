@@ -106,6 +106,7 @@ def _list(options: Options) -> None:
         tasks = [
             each for at in statuses for each in desk.tasks(status=at, assignee=options.assignee, tenant=options.tenant)
         ]
+        desk.mention_the_others()
     if options.json:
         return print_json(list(map(summary, tasks)))
     return show_answer("\n".join(map(task_line, tasks))) if tasks else show_notice("There is no such task.")
@@ -210,6 +211,7 @@ def _stats(options: Options) -> None:
     """count the tasks by status and by assignee"""
     with opened(options) as desk:
         tasks = desk.tasks()
+        desk.mention_the_others()
     by_status = {str(status): sum(each.status == status for each in tasks) for status in STATUSES[:-1]}
     by_assignee = Counter(each.assignee or "(unassigned)" for each in tasks if each.status != "done")
     if options.json:

@@ -82,11 +82,11 @@ def edit(options: Options) -> None:
 
 def history(options: Options) -> None:
     """every change, and who made it"""
-    past = changes.history(settings_of(options).profile)
+    past = changes.history(profile := settings_of(options).profile)
     if options.json:
         print_json([msgspec.structs.asdict(each) for each in past])
     else:
-        rows = ((each.number, as_minute(each.time), each.by, each.target, _gist(each)) for each in past)
+        rows = ((each.number, as_minute(each.time, profile), each.by, each.target, _gist(each)) for each in past)
         print_table(("Number", "Time", "By", "Target", "Change"), rows)
 
 

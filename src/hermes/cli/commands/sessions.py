@@ -87,7 +87,10 @@ def list_(options: Options) -> None:
             [msgspec.structs.asdict(each) | {name: _iso(getattr(each, name)) for name in times} for each in listed]
         )
     else:
-        rows = ((each.id, as_minute(each.updated_at), each.source, each.messages, each.title) for each in listed)
+        profile = settings_of(options).profile
+        rows = (
+            (each.id, as_minute(each.updated_at, profile), each.source, each.messages, each.title) for each in listed
+        )
         print_table(("Id", "Last used", "Source", "Messages", "Title"), rows)
 
 
@@ -164,7 +167,8 @@ def prune(options: Options) -> None:
     if misdated := _query(options, lambda db: catalog.used_since(db, since)).intersection(each.id for each in old):
         show_notice(f"Keeping {len(misdated)} session(s) that only seem old, as the clock was behind then.")
     if old := [each for each in old if each.id not in misdated]:
-        confirm(options, f"Delete {len(old)} session(s), last used before {as_minute(since)}, for good?")
+        moment = as_minute(since, settings_of(options).profile)
+        confirm(options, f"Delete {len(old)} session(s), last used before {moment}, for good?")
     _erase(options, [each.id for each in old])
 
 

@@ -125,11 +125,11 @@ def unlock(options: Options) -> None:
 
 def history(options: Options) -> None:
     """every change, and who made it"""
-    past = changes.history(settings_of(options).profile)
+    past = changes.history(profile := settings_of(options).profile)
     if options.json:
         print_json(msgspec.to_builtins(past))
         return
-    rows = ((each.number, as_minute(each.time), each.by, _gist(each)) for each in past)
+    rows = ((each.number, as_minute(each.time, profile), each.by, _gist(each)) for each in past)
     print_table(("Number", "Time", "By", "Change"), rows)
 
 
