@@ -18,7 +18,11 @@ from hermes.net.proxy import host_of
 from hermes.providers.endpoint import Endpoint, locate
 from hermes.voice.audio import Format
 
-TRANSCRIBERS = {"openai": "gpt-transcribe", "groq": "whisper-large-v3-turbo", "mistral": "voxtral-mini-latest"}
+TRANSCRIBERS = {
+    "openai": "gpt-transcribe",
+    "groq": "whisper-large-v3-turbo",
+    "mistral": "voxtral-mini-transcribe-latest",
+}
 _NOT_VENDORS = {
     "groq": ProviderConfig(base_url="https://api.groq.com/openai/v1", key_env="GROQ_API_KEY"),
     "mistral": ProviderConfig(base_url="https://api.mistral.ai/v1", key_env="MISTRAL_API_KEY"),
