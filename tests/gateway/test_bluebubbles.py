@@ -46,8 +46,12 @@ def test_rows_that_are_no_messages_or_not_yet(bubbles, gateway, model):
     owner.say(None, itemType=2, groupTitle="Renamed")
     owner.say("restored from iCloud", dateCreated=1)
     owner.say("\ufffc", ("late.txt", b"x"), chats=[], dateCreated=int(time.time() - 3600) * 1000)
-    time.sleep(0.3)
-    owner.last["chats"] = mac.rows[0]["chats"]
+    late = owner.last
+    owner.say("deleted before it had a chat", chats=[])
+    owner.say("Liked “late.txt”", associatedMessageGuid="p:0/2", associatedMessageType="like")
+    time.sleep(0.5)
+    del mac.rows[-2]
+    late["chats"] = mac.rows[0]["chats"]
     wait_until(lambda: len(owner.texts()) == 2)
     assert "late.txt" in owner.texts()[1] and owner.asked("two") == "echo two" and len(model.steps) == 3
 

@@ -25,6 +25,10 @@ def shown_text(text):
     return text
 
 
+def _with_only(row, wanted):
+    return row | {name: [] for name in ("chats", "attachments") if name not in wanted}
+
+
 class FakeBlueBubbles(BackgroundServer):
     def __init__(self):
         self.password, self.has_private_api, self.caller = f"p&ss +{os.urandom(6).hex()}", False, Caller(False)
@@ -79,7 +83,10 @@ class FakeBlueBubbles(BackgroundServer):
                 with form["attachment"].file as file:
                     return self._send(form, "", (form["name"], file.read()))
             case "GET", "message", guid:
-                return next(each for each in self.rows if each["guid"] == guid)
+                for row in self.rows:
+                    if row["guid"] == guid:
+                        return _with_only(row, request.query.get("with", "").split(","))
+                raise RefusalError(404, "Message does not exist!", "Database Error")
             case "GET", "attachment", guid, "download":
                 return self.files[guid]
             case "POST", "chat", guid, ("typing" | "read") as sign if self.has_private_api:
@@ -99,8 +106,9 @@ class FakeBlueBubbles(BackgroundServer):
             lowest = clause["args"][re.fullmatch(r"message\.ROWID > :(\w+)", clause["statement"])[1]]
             rows = [each for each in rows if each["originalROWID"] > lowest]
         rows.sort(key=lambda each: each["dateCreated"], reverse=query["sort"] == "DESC")
-        left_out = {name: [] for name in ("chats", "attachments") if name not in query.get("with", ())}
-        return [each | left_out for each in rows[query.get("offset", 0) :][: query["limit"]]]
+        if "chats" in query.get("with", ()):  # An inner join.
+            rows = [each for each in rows if each["chats"]]
+        return [_with_only(each, query.get("with", ())) for each in rows[query.get("offset", 0) :][: query["limit"]]]
 
     def _send(self, fields, text, file=None):
         is_private, chat = fields.get("method") == "private-api" or "selectedMessageGuid" in fields, fields["chatGuid"]

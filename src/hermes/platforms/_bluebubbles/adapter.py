@@ -134,16 +134,15 @@ class BlueBubbles(Adapter):
         for row in await self._server.rows_after(cursor):
             with skipping_oddities(self.link):
                 if _is_a_message(row):
-                    await self._take(await self._completed(row))
+                    await self._take(await self._completed(row["guid"]))
             await self.link.remember(_CURSOR, str(cursor := row["originalROWID"]))
         return cursor
 
-    async def _completed(self, row: Json) -> Json:
+    async def _completed(self, guid: str) -> Json:
         """Messages writes a row first, and its chat and its files a moment later."""
-        number, deadline = row["originalROWID"], time.monotonic() + _PATIENCE_SECONDS
-        while not _is_complete(row) and time.monotonic() < deadline:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while (row := await self._server.message(guid)) and not _is_complete(row) and time.monotonic() < deadline:
             await asyncio.sleep(0.5)
-            row = next((at for at in await self._server.rows_after(number - 1) if at["guid"] == row["guid"]), row)
         return row
 
     async def _take(self, row: Json) -> None:
@@ -175,7 +174,7 @@ class BlueBubbles(Adapter):
 
     async def _with_quote(self, message: Inbound, guid: str | None) -> Inbound:
         with contextlib.suppress(PlatformError):
-            if guid and (first := await self._server.call("GET", f"message/{quote(guid, safe='')}")):
+            if guid and (first := await self._server.message(guid)):
                 is_for_bot = message.is_for_bot or bool(first.get("isFromMe"))
                 return replace(message, quoted=first.get("text") or "", is_for_bot=is_for_bot)
         return message

@@ -1,6 +1,7 @@
 """The BlueBubbles server's REST API."""
 
 from typing import Any
+from urllib.parse import quote
 
 from hermes.core import limits
 from hermes.platforms.base import Json, Link, PlatformError, Reply, SettingsError
@@ -16,9 +17,9 @@ class Server:
     async def call(self, method: str, path: str, **options: Any) -> Any:
         return (await self.request(method, path, **options)).json().get("data")
 
-    async def request(self, method: str, path: str, **options: Any) -> Reply:
-        login = {"password": self._link.settings.text("PASSWORD")}
-        reply = await self._link.request(method, f"{self.url}/api/v1/{path}", params=login, **options)
+    async def request(self, method: str, path: str, query: Json | None = None, **options: Any) -> Reply:
+        query = (query or {}) | {"password": self._link.settings.text("PASSWORD")}
+        reply = await self._link.request(method, f"{self.url}/api/v1/{path}", params=query, **options)
         if reply.status < 300:
             return reply
         if reply.status == 401:
@@ -29,17 +30,26 @@ class Server:
         # Messages shows what it failed to send, and may yet deliver it. Another try would stand there twice.
         raise PlatformError(said, passing=False) if error.get("type") == "iMessage Error" else reply.failure(said)
 
+    async def message(self, guid: str) -> Json:
+        """With its chat and its files. Empty if it has been deleted."""
+        try:
+            found: Json = await self.call("GET", f"message/{quote(guid, safe='')}", query={"with": "chats,attachments"})
+        except PlatformError as error:
+            if "does not exist" not in str(error):
+                raise
+            return {}
+        return found
+
     async def last_row(self) -> int:
         latest = await self.call("POST", "message/query", json={"sort": "DESC", "limit": _PAGE})
         return max((each["originalROWID"] for each in latest), default=0)
 
     async def rows_after(self, row: int) -> list[Json]:
-        """In the order in which the Mac got them. Its clock and the senders' have no say in that."""
+        """In the order in which the Mac got them. Asked for their chats too, it would hide those that have none yet."""
         oldest = self._link.now() - limits.CATCH_UP_SECONDS  # iCloud can bring years of history as new rows.
         query = {
             "where": [{"statement": "message.ROWID > :row", "args": {"row": row}}],
             "after": int(oldest) * 1000,
-            "with": ["chats", "attachments"],
             "sort": "ASC",
             "limit": _PAGE,
         }
