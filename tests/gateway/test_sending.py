@@ -1,5 +1,6 @@
 import pytest
 
+from support.command import wait_until
 from support.fake_telegram import RefusalError
 from support.gateway import asked
 from support.scripted_model import call, say
@@ -31,6 +32,13 @@ def test_the_agent_writes_to_the_home_chat_or_one_that_it_lists(hermes, bot, gat
     assert "error" in agent.call("send_message", target=private["target"], message=f"MEDIA:{hermes.root}/.env")
     model.will(call("send_message", target=private["target"], message="aside"), say("told them"))
     assert asked(bot, "/queue tell", chat=-5) == "told them" and bot.texts() == ["aside"]
+
+
+def test_a_reply_to_a_deleted_topic_goes_to_its_chat(bot, gateway):
+    gateway.start()
+    bot.faults["sendMessage"].append(RefusalError(400, "Bad Request: message thread not found"))
+    bot.say("hello", topic=7)
+    assert wait_until(bot.texts) == ["echo hello"]
 
 
 def test_without_a_platform_the_tool_is_not_offered(agent, model):

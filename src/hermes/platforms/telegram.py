@@ -76,6 +76,27 @@ class Telegram(Adapter):
         return sum(len(span.marks) for span in text) <= 100 and utf16_length(to_html(text)) <= 4096
 
     async def send(self, to: Address, message: Outbound) -> str:
+        try:
+            return await self._send(to, message)
+        except RefusedError as error:
+            if not to.thread or "thread not found" not in str(error):
+                raise
+        return await self._send(Address(to.chat), message)  # The same people read all of a chat's topics.
+
+    async def edit(self, to: Address, message_id: str, message: Outbound) -> None:
+        try:
+            await self._call("editMessageText", _message(to, message_id) | words(message.text))
+        except RefusedError as error:
+            if "not modified" not in str(error):
+                raise
+
+    async def delete(self, to: Address, message_id: str) -> None:
+        await self._call("deleteMessage", _message(to, message_id))
+
+    async def typing(self, to: Address) -> None:
+        await self._call("sendChatAction", _place(to) | {"action": "typing"})
+
+    async def _send(self, to: Address, message: Outbound) -> str:
         fields = _place(to) | ({"disable_notification": True} if message.is_aside else {})
         if message.reply_to:
             fields["reply_parameters"] = {"message_id": int(message.reply_to), "allow_sending_without_reply": True}
@@ -92,19 +113,6 @@ class Telegram(Adapter):
             keys = [[{"text": each.label, "callback_data": each.text}] for each in message.buttons]
             fields["reply_markup"] = {"inline_keyboard": keys}
         return _id_of(await self._call("sendMessage", fields | words(message.text)))
-
-    async def edit(self, to: Address, message_id: str, message: Outbound) -> None:
-        try:
-            await self._call("editMessageText", _message(to, message_id) | words(message.text))
-        except RefusedError as error:
-            if "not modified" not in str(error):
-                raise
-
-    async def delete(self, to: Address, message_id: str) -> None:
-        await self._call("deleteMessage", _message(to, message_id))
-
-    async def typing(self, to: Address) -> None:
-        await self._call("sendChatAction", _place(to) | {"action": "typing"})
 
     async def _poll(self, poll: Json) -> list[Json]:
         try:
