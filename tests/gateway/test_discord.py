@@ -124,6 +124,15 @@ def test_buttons_nonces_and_pings(discord, bot, me, gateway, model):
     assert "blue" in str(model.results) and not bot.pinged and bot.count("typing")
 
 
+def test_progress_stays_silent_and_without_previews_when_it_is_edited(discord, bot, gateway, model, tmp_path):
+    model.will(*(call("terminal", command=f"until [ -e {tmp_path}/{each} ]; do sleep 0.1; done") for each in "ab"))
+    gateway.start()
+    discord.owner.asked("work")
+    (tmp_path / "a").touch()
+    wait_until(lambda: bot.count("edit"))
+    assert bot.sent(discord.owner.target)[0]["flags"] == 1 << 12 | 1 << 2
+
+
 def test_what_only_the_owner_can_mend(discord, bot, hermes, gateway):
     bot.may_read_content = False
     discord.set_up(hermes, DISCORD_ALLOWED_ROLES=ROLE, DISCORD_BASE_URL=f"{bot.origin}/api/v10/")

@@ -13,6 +13,7 @@ from support.command import wait_until
 from support.counterparts.matrix import Matrix, MatrixChat
 from support.encrypting_client import EncryptingClient
 from support.gateway import echo, history, last_words
+from support.oddly import with_odd_values
 from support.scripted_model import call, chunk, events, say
 from support.synapse import PASSWORD, User
 
@@ -62,6 +63,21 @@ def test_history_is_not_answered_but_all_since_the_invitation_is(matrix, owner, 
     gateway.start()
     wait_until(lambda: later.texts()[1:] == fresh.texts() == ["echo first", "echo last"])
     assert len(model.steps) == 5
+
+
+def test_a_message_with_odd_fields_blocks_nothing(matrix, owner, hermes, gateway, model):
+    hermes.configure(model, gateway={"messages_per_minute": 10_000})
+    gateway.start()
+    first = matrix.owner.say("first")
+    usual = {
+        "info": {"mimetype": "text/plain", "size": 4},
+        "file": {"url": owner.upload(b"text"), "iv": "", "key": {"k": ""}, "hashes": {"sha256": ""}},
+        "m.relates_to": {"m.in_reply_to": {"event_id": first}},
+    }
+    for content in with_odd_values(usual, odd=(None, "../?")):
+        owner.say(matrix.owner.room, "a.txt", msgtype="m.file", **content)
+    matrix.owner.say("last")
+    wait_until(lambda: "last" in str(matrix.owner.texts()))
 
 
 def test_a_strangers_invitation_waits_until_they_are_let_in(matrix, owner, hermes, gateway):

@@ -2,15 +2,19 @@
 
 import contextlib
 import json
+import re
 import sqlite3
 
 import pytest
+from aiohttp import web
 
 from hermes.platforms.base import PlatformError, Reply
 from support.command import wait_until
+from support.counterparts.bluebubbles import BlueBubbles
 from support.counterparts.dingtalk import DingTalk
 from support.counterparts.discord import Discord
 from support.counterparts.feishu import Feishu
+from support.counterparts.mattermost import Mattermost
 from support.counterparts.signal import Signal
 from support.counterparts.slack import Slack
 from support.counterparts.sms import Sms
@@ -40,6 +44,39 @@ def test_a_stored_event_with_odd_fields_blocks_nothing(kind, meet, hermes, gatew
             database.executemany("INSERT INTO arrivals VALUES (NULL, ?, ?)", rows)
     chat.say("last")
     wait_until(lambda: not stored(hermes, "SELECT id FROM arrivals") and "last" in str(chat.texts()))
+
+
+@pytest.mark.parametrize("kind", [DingTalk, Discord, Mattermost, Slack, WeCom], ids=lambda each: each.platform)
+def test_a_frame_with_odd_fields_leaves_its_socket_open(kind, meet, servers, hermes, gateway, model, monkeypatch):
+    send, frames = web.WebSocketResponse.send_str, []
+
+    async def note(socket, text, **options):
+        frames.append((socket, text))
+        await send(socket, text, **options)
+
+    monkeypatch.setattr(web.WebSocketResponse, "send_str", note)
+    chat = meet(kind).owner
+    hermes.configure(model, gateway={"messages_per_minute": 10_000})
+    gateway.start()
+    chat.asked("/status")
+    socket, text = next(each for each in frames if re.search("[/!]status", each[1]))
+    for frame in with_odd_values(json.loads(text)):
+        servers(kind).run(send(socket, json.dumps(frame)))
+    chat.say("last")
+    wait_until(lambda: "last" in str(chat.texts()))
+    assert not socket.closed
+
+
+def test_odd_rows_from_bluebubbles_block_nothing(meet, hermes, gateway, model):
+    bubbles = meet(BlueBubbles)
+    hermes.configure(model, gateway={"messages_per_minute": 10_000})
+    gateway.start()
+    bubbles.owner.asked("/status")
+    usual = {name: bubbles.owner.last[name] for name in ("text", "handle", "chats", "itemType", "isFromMe")}
+    for fields in with_odd_values(usual, odd=(1e300, ["\0"])):  # An empty field would be waited for.
+        bubbles.mac.add("iMessage;-;+1", "+1", fields.pop("text"), **fields)
+    bubbles.owner.say("last")
+    wait_until(lambda: any(each["text"] == "echo last" for each in bubbles.mac.rows))
 
 
 def test_half_an_emoji_or_an_odd_update_blocks_no_poll(bot, gateway):

@@ -274,7 +274,7 @@ class Bot(Account):
     def _edit(self, fields, channel, number):
         shown_text(fields)
         self.pinged += [fields] * pings(fields)
-        (message := self._find(channel, number))["content"] = fields["content"]
+        (message := self._find(channel, number)).update(content=fields["content"], flags=fields.get("flags", 0))
         return message
 
     def _delete(self, fields, channel, number):

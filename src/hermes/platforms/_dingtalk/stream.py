@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from hermes.platforms._dingtalk.api import Api
 from hermes.platforms.base import ClosedError, Json, Link, Socket
 from hermes.platforms.base.messages import decoded
+from hermes.platforms.base.oddities import skipping_oddities
 
 _TOPIC = "/v1.0/im/bot/messages/get"
 _SHORTEST_SECONDS = 5
@@ -18,19 +19,20 @@ async def listen(link: Link, api: Api, keep: Callable[[Json], Awaitable[None]]) 
         ticket, began = await api.ticket(_TOPIC), time.monotonic()
         async with link.socket(ticket["endpoint"], params={"ticket": ticket["ticket"]}) as socket:
             link.connected()
-            await _read_until_told_to_move(socket, keep)
+            await _read_until_told_to_move(link, socket, keep)
         if time.monotonic() - began < _SHORTEST_SECONDS:
             raise ClosedError(None)
 
 
-async def _read_until_told_to_move(socket: Socket, keep: Callable[[Json], Awaitable[None]]) -> None:
+async def _read_until_told_to_move(link: Link, socket: Socket, keep: Callable[[Json], Awaitable[None]]) -> None:
     while True:
         frame = await socket.receive_json()
-        if (topic := frame["headers"].get("topic")) == "disconnect":
-            return
-        if topic == _TOPIC:
-            await keep(decoded(frame["data"], dict, "A message"))
-        await _acknowledge(socket, frame, '{"response":null}' if topic == _TOPIC else frame.get("data", "{}"))
+        with skipping_oddities(link):
+            if (topic := frame["headers"].get("topic")) == "disconnect":
+                return
+            if topic == _TOPIC:
+                await keep(decoded(frame["data"], dict, "A message"))
+            await _acknowledge(socket, frame, '{"response":null}' if topic == _TOPIC else frame.get("data", "{}"))
 
 
 async def _acknowledge(socket: Socket, frame: Json, data: str) -> None:

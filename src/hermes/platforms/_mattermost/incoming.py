@@ -51,12 +51,13 @@ class Incoming:
     async def _work(self, events: asyncio.Queue[Json]) -> None:
         while True:
             event = await events.get()
-            data, number = event.get("data") or {}, event.get("seq", self._next)
-            if event["event"] == "hello" or number > self._next:
-                self._connection = data.get("connection_id", self._connection)
-                self._backlog.missed_some()
-            if event["event"] == "posted":
-                with skipping_oddities(self._link):
+            number = event["seq"] if isinstance(event.get("seq"), int) else self._next
+            with skipping_oddities(self._link):
+                data = event.get("data") or {}
+                if event["event"] == "hello" or number > self._next:
+                    self._connection = data.get("connection_id", self._connection)
+                    self._backlog.missed_some()
+                if event["event"] == "posted":
                     channel = {"type": data.get("channel_type"), "display_name": data.get("channel_display_name")}
                     post = json.loads(data["post"])
                     await self._backlog.before(Address(post["channel_id"]))

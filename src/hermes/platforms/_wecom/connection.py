@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from hermes.platforms.base import ClosedError, Json, Link, PlatformError, SettingsError, Socket
 from hermes.platforms.base.calls import RefusedError
 from hermes.platforms.base.messages import decoded
+from hermes.platforms.base.oddities import skipping_oddities
 
 _ANSWER_SECONDS = 20
 _PING_SECONDS = 30
@@ -26,7 +27,8 @@ async def _drop(frame: Json) -> None:
 
 
 class Connection:
-    def __init__(self, socket: Socket) -> None:
+    def __init__(self, link: Link, socket: Socket) -> None:
+        self._link = link
         self._socket = socket
         self._waiting: dict[str, asyncio.Future[Json | None]] = {}
 
@@ -51,12 +53,8 @@ class Connection:
         try:
             while True:
                 frame = await _receive(self._socket)
-                if ((frame.get("body") or {}).get("event") or {}).get("eventtype") == "disconnected_event":
-                    raise SettingsError(_EVICTED)  # If it came back, the two would throw each other out for ever.
-                if frame.get("cmd") in ("aibot_msg_callback", "aibot_event_callback"):
-                    await keep(frame)
-                else:
-                    self._settle((frame.get("headers") or {}).get("req_id", ""), frame)
+                with skipping_oddities(self._link):
+                    await self._hear(frame, keep)
         finally:
             for request in list(self._waiting):
                 self._settle(request, None)
@@ -65,6 +63,14 @@ class Connection:
         while True:
             await asyncio.sleep(_PING_SECONDS)
             await self.call("ping")
+
+    async def _hear(self, frame: Json, keep: Keep) -> None:
+        if ((frame.get("body") or {}).get("event") or {}).get("eventtype") == "disconnected_event":
+            raise SettingsError(_EVICTED)  # If it came back, the two would throw each other out for ever.
+        if frame.get("cmd") in ("aibot_msg_callback", "aibot_event_callback"):
+            await keep(frame)
+        else:
+            self._settle((frame.get("headers") or {}).get("req_id", ""), frame)
 
     def _settle(self, request: str, frame: Json | None) -> None:
         if answer := self._waiting.pop(request, None):
@@ -87,7 +93,7 @@ async def connect(link: Link, keep: Keep = _drop) -> AsyncIterator[Connection]:
             raise PlatformError("WeCom did not answer in time.") from None
         except RefusedError as error:
             raise SettingsError(f"{error} Check WECOM_BOT_ID and WECOM_SECRET, which are an AI bot's.") from None
-        yield Connection(socket)
+        yield Connection(link, socket)
 
 
 def _new_request(command: str) -> str:
