@@ -11,8 +11,14 @@ from support.scripted_model import ScriptedModel, in_order
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck])
 settings.load_profile("quick")
-# A shell's background job ignores Ctrl-C, and so would every command that a test interrupts.
+# A shell's background job ignores Ctrl-C, and nohup a hang-up; so would every command that a test sends them to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def pytest_xdist_auto_num_workers():
+    """More than there are cores: tests spend a good part of their time waiting for servers and retries."""
+    return (os.cpu_count() or 1) + 2
 
 
 @pytest.fixture(autouse=True)
