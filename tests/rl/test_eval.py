@@ -229,6 +229,18 @@ class Mine(Environment):
     assert re.search(r"Mean reward: +0.5", hermes.run("eval", "own/mine.py").stdout)
 
 
+@pytest.mark.parametrize("command", ["eval", "compare --profiles default --env"])
+def test_what_an_environment_prints_stays_out_of_the_result(hermes, model, project, command):
+    (project / "noisy.py").write_text("""from hermes import Environment, Task
+print("imported")
+class Noisy(Environment):
+    def tasks(self): return print("listed") or [Task("a", "Go.")]
+    async def reward(self, task, workspace, result): return print("scored") or 1
+""")
+    done = hermes.run(*command.split(), "noisy.py", "--json")
+    assert json.loads(done.stdout) and {"imported", "listed", "scored"} <= set(done.stderr.split())
+
+
 def test_junk_in_any_field_of_a_task_is_read_or_refused_by_its_line(project, lines):
     task = {"id": "a", "prompt": "p", "files": {"n": "1"}, "check": "true", "expect": "1", "answer": 4, "image": "i"}
     for each in with_odd_values(task, (None, True, float("nan"), 10**30, "\ud83d", [], {"a": []})):

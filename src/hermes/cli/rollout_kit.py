@@ -7,6 +7,7 @@ import gc
 import math
 import os
 import signal
+import sys
 import time
 from collections.abc import Coroutine
 from pathlib import Path
@@ -74,6 +75,11 @@ def new_results_folder(profile: Profile, environment: "Environment") -> Path:
     return profile.home / "evals" / f"{time.strftime('%Y%m%d-%H%M%S')}-{name}-{os.urandom(2).hex()}"
 
 
+def stray_prints_on_stderr() -> contextlib.AbstractContextManager[object]:
+    """Stdout is for the result alone, but an environment's code may print, and Ray does when a node is lost."""
+    return contextlib.redirect_stdout(sys.stderr)
+
+
 def run_to_the_end(work: Coroutine[Any, Any, T]) -> T:
     """SIGTERM and SIGHUP end it as Ctrl-C does, so that no workspace or container is left."""
 
@@ -89,6 +95,7 @@ def run_to_the_end(work: Coroutine[Any, Any, T]) -> T:
     gc.freeze()
     gc.enable()
     try:
-        return asyncio.run(guarded())
+        with stray_prints_on_stderr():
+            return asyncio.run(guarded())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None

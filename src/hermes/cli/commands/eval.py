@@ -10,6 +10,7 @@ from hermes.cli.rollout_kit import (
     new_results_folder,
     plan_of,
     run_to_the_end,
+    stray_prints_on_stderr,
 )
 from hermes.core.errors import HermesError, UsageError
 from hermes.core.text import one_line
@@ -46,12 +47,13 @@ def _run(options: Options) -> None:
         raise UsageError("--resume needs the --out of the run to go on with.")
     if (options.tokenizer or options.chat_template) and not (options.tensors or options.atropos):
         raise UsageError("A tokenizer or a chat template is of use only with --tensors or --atropos.")
-    profile, environment = chosen_profile(options), find_environment(options.environment)
-    out = path_of(options.out) if options.out else new_results_folder(profile, environment)
-    environment.hidden = (*environment.hidden, out)
-    plan = plan_of(options, profile, environment, token_ids=bool(options.tensors or options.atropos))
-    evaluation = Evaluation(plan, samples=options.samples, limit=options.limit, only=options.tasks)
-    total = evaluation.count()
+    with stray_prints_on_stderr():
+        profile, environment = chosen_profile(options), find_environment(options.environment)
+        out = path_of(options.out) if options.out else new_results_folder(profile, environment)
+        environment.hidden = (*environment.hidden, out)
+        plan = plan_of(options, profile, environment, token_ids=bool(options.tensors or options.atropos))
+        evaluation = Evaluation(plan, samples=options.samples, limit=options.limit, only=options.tasks)
+        total = evaluation.count()
     if options.check:
         return _show_check(options, run_to_the_end(evaluation.check()))
     try:
