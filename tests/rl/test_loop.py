@@ -1,5 +1,7 @@
 import asyncio
+import shutil
 import threading
+import time
 
 import pytest
 
@@ -89,3 +91,24 @@ def test_what_cannot_work_is_refused(model):
         run(QUESTION[:1])
     with pytest.raises(HermesError, match="A tool is a function"):
         run(tools=[{"name": "add"}])
+
+
+def test_a_rollout_that_is_cancelled_as_it_tidies_up_finishes_that_first(hermes, model, monkeypatch):
+    steps, rmtree, has_begun = [], shutil.rmtree, threading.Event()
+
+    def slowly(path):
+        steps.append("begins")
+        has_begun.set()
+        time.sleep(0.2)
+        rmtree(path)
+        steps.append("ends")
+
+    async def cancel_then():
+        rollout = asyncio.create_task(HermesAgentLoop().run(QUESTION))
+        await asyncio.to_thread(has_begun.wait, 60)
+        rollout.cancel()
+        await asyncio.wait([rollout])
+
+    monkeypatch.setattr(shutil, "rmtree", slowly)
+    asyncio.run(cancel_then())
+    assert steps == ["begins", "ends"] * 2 and not list((hermes.root / "cache/rollouts").iterdir())

@@ -69,4 +69,9 @@ async def scratch_profile(
     try:
         yield replace(owner, config=config, scratch=Scratch(folder, (_SHIPPED_ANSWERS, *hidden)))
     finally:
-        await asyncio.shield(asyncio.to_thread(remove_tree, folder))
+        removal = asyncio.get_running_loop().run_in_executor(None, remove_tree, folder)
+        try:
+            await asyncio.shield(removal)
+        except asyncio.CancelledError:
+            await asyncio.wait([removal])  # The whole space goes next, and two removals trip over each other.
+            raise
