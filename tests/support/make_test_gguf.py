@@ -13,8 +13,9 @@ from pathlib import Path
 import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
-from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file
+
+from hermes.net.hub import download_files
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -63,7 +64,7 @@ def write_weights(writer: gguf.GGUFWriter, folder: Path, config: dict) -> None:
 
 
 def main(target: str) -> None:
-    folder = Path(snapshot_download(REPOSITORY))
+    folder = download_files(REPOSITORY, ["*.json", "*.txt", "*.safetensors"], token=False)
     config = json.loads((folder / "config.json").read_text())
     writer = gguf.GGUFWriter(target, "llama")
     write_shape(writer, config)

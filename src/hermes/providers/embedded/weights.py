@@ -13,6 +13,7 @@ from hermes.core.events import Ask, Emit, Notice, Question
 from hermes.core.language import plain_answer
 from hermes.core.profile import Profile
 from hermes.core.text import one_line
+from hermes.net.hub import download_files
 from hermes.providers.embedded.catalog import CATALOG, GB, Candidate, candidate_named, machine_memory
 from hermes.providers.embedded.threads import in_daemon_thread
 
@@ -129,16 +130,12 @@ async def _download_size(profile: Profile, candidate: Candidate) -> int:
 
 
 async def _download(profile: Profile, candidate: Candidate, size: int, emit: Emit) -> Weights:
-    from huggingface_hub import snapshot_download
-
-    def fetch() -> str:
-        files, nested = ([candidate.gguf], None) if candidate.gguf else (_SAFETENSORS_FILES, "*/*")
-        return str(
-            snapshot_download(candidate.repository, allow_patterns=files, ignore_patterns=nested, token=_token(profile))
-        )
+    def fetch() -> Path:
+        files = [candidate.gguf] if candidate.gguf else _SAFETENSORS_FILES
+        return download_files(candidate.repository, files, _token(profile))
 
     emit(Notice(f"Downloading {candidate.repository} ({size / GB:.1f} GB) from Hugging Face, once."))
-    folder = Path(await _from_hub(profile, candidate, fetch))
+    folder = await _from_hub(profile, candidate, fetch)
     return _weights(candidate.repository, folder / candidate.gguf, candidate.uses_tools)
 
 

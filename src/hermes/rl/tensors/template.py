@@ -14,6 +14,7 @@ from hermes.core.errors import HermesError
 from hermes.core.text import one_line
 from hermes.core.tool import Json
 from hermes.library.trajectories import written_calls
+from hermes.net.hub import download_files
 from hermes.storage.files import read_text
 
 _FILES = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]
@@ -120,10 +121,8 @@ class ChatTokenizer:
 def _folder_of(name: str, hub_token: str | None) -> Path:
     folder = Path(os.path.expanduser(name))
     if not folder.exists():
-        from huggingface_hub import snapshot_download
-
         try:
-            folder = Path(str(snapshot_download(name, allow_patterns=_FILES, token=hub_token or False)))
+            folder = download_files(name, _FILES, hub_token or False)
         except Exception as error:
             raise HermesError(
                 f"'{name}' is no folder, and Hugging Face does not give it: {one_line(str(error), 200)}"
