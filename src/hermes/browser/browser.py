@@ -28,6 +28,7 @@ from hermes.web.addresses import Blocklist, ForbiddenError
 
 _STARTING_SECONDS = 90
 _SPARE_SECONDS = 15
+_TIDYING_SECONDS = 10
 _MOST_FAILURES = 5
 _OPEN: "weakref.WeakSet[Browser]" = weakref.WeakSet()
 
@@ -121,11 +122,13 @@ class Browser:
         program = self._program
         assert program
         self._asked += 1
+        program.goodbye_seconds = 0.5  # A worker in the middle of a request would not notice.
         try:
             async with asyncio.timeout(seconds):
                 await program.send(json.dumps(request | {"id": self._asked}).encode())
                 while reply := await self._replies.get():
                     if reply["id"] == self._asked:  # Or else it answers a call that was interrupted.
+                        program.goodbye_seconds = _TIDYING_SECONDS
                         return reply
             problem = f"The browser stopped: {program.explain()}"
         except TimeoutError:

@@ -49,6 +49,8 @@ class Program:
         here = cwd if self._policy.allows(cwd, Reach.READ) else profile.home / "workspace"
         self.cwd = os.path.normpath(os.path.join(here, profile.account.expand(entry.cwd)))
         self._confinement = Confinement(profile, self._policy, emit)
+        self.goodbye_seconds = _GOODBYE_SECONDS
+        """How long it has to end by itself once its input is closed."""
         self._last_words = b""
         self._ending = ""
         self._process: Process
@@ -84,7 +86,7 @@ class Program:
         finally:
             try:
                 await process.close_input()
-                await asyncio.wait([watching], timeout=_GOODBYE_SECONDS)
+                await asyncio.wait([watching], timeout=self.goodbye_seconds)
             finally:
                 watching.cancel()
                 await process.stop()
