@@ -100,7 +100,7 @@ def test_a_job_made_in_a_topic_reports_there_after_a_restart_and_a_reply_is_unde
     assert asked(bot, f"@{USERNAME} every weekday at 8, a digest", chat=-5, topic=7) == "set"
     made = model.results[0]
     assert made["deliver"] == "origin" and len(made["next_runs"]) == 3 and "warning" not in made
-    gateway.kill()
+    gateway.kill_between_sends()
     make_due(hermes, made["job_id"])
     model.will(say("Item 1: **tides**"))
     gateway.start()

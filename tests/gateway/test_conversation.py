@@ -147,7 +147,7 @@ def test_a_streamed_reply_ends_up_there_once(hermes, bot, gateway, model, fault)
     if fault == "killed":
         asked(bot, "/status")
         del bot.sent[1]
-        gateway.kill()
+        gateway.kill_between_sends()
         gateway.start()
     release.set()
     wait_until(lambda: WHOLE in bot.texts())

@@ -53,7 +53,7 @@ def test_a_reply_streams_in_a_card_through_a_kill_and_past_the_end_of_streaming(
     gateway.start()
     assert chat.asked("go") == HALF and app.sent[0].content["config"]["streaming_mode"]
     chat.asked("/status")
-    gateway.kill()
+    gateway.kill_between_sends()
     app.end_streaming()
     gateway.start()
     release.set()

@@ -81,7 +81,7 @@ def test_a_new_socket_takes_over_and_what_was_missed_is_read(slack, bot, gateway
     wait_until(lambda: not bot.faults["conversations.history"])
     slack.owner.say("!queue while another chat is held up")
     wait_until(lambda: slack.owner.texts()[2:] == ["echo missed", "echo while another chat is held up"])
-    gateway.kill()
+    gateway.kill_between_sends()
     gateway.start()
     has_said(bot, channel, thread, "echo one", "echo two")
     wait_until(lambda: len(bot.texts(channel, late)) == 2)

@@ -24,7 +24,7 @@ def test_a_reply_streams_through_a_kill_and_is_sent_anew_once_its_stream_has_exp
     gateway.start()
     assert chat.asked("go") == HALF and not bot.sent[0].is_finished
     chat.asked("/status")
-    gateway.kill()
+    gateway.kill_between_sends()
     release.set()
     gateway.start()
     wait_until(lambda: bot.sent[0].is_finished)

@@ -61,6 +61,11 @@ class Gateway:
         self.process.kill()
         self.process.wait()
 
+    def kill_between_sends(self):
+        """A kill between a send and its record repeats the message, on a platform that has no idempotency key."""
+        wait_until(lambda: not stored(self._hermes, "SELECT 1 FROM outbox WHERE body IS NOT NULL"))
+        self.kill()
+
     def stop(self):
         self.process.send_signal(signal.SIGTERM)
         assert self.process.wait(30) == 0, self.output
