@@ -1,2 +1,1 @@
 from_conda_forge python3.15 python=3.15
-from_pypi installers pipx uv

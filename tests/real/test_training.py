@@ -46,7 +46,7 @@ def test_the_masked_tokens_of_a_batch_are_the_models_own_text(hermes, project, t
         }
         ask(f"{url}/register", trainer | dict.fromkeys(("wandb_group", "wandb_project", "checkpoint_dir"), "none"))
         ask(f"{url}/batch")
-        hermes.configure(server, model={"max_tokens": 200})
+        hermes.configure(server, model={"max_tokens": 60})
         summary = hermes.json(
             *("eval", "tool-calls", "--task", "timer", "--task", "no-tool-fits", "-k", "2", "--max-turns", "2"),
             *("--out", "out", "--concurrency", "1", "--atropos", url, "--tokenizer", SMOLLM),

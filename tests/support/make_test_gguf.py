@@ -55,7 +55,7 @@ def write_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
 def write_weights(writer: gguf.GGUFWriter, folder: Path, config: dict) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, stored in load_file(folder / "model.safetensors").items():
-        weight = stored.astype(np.float32 if stored.ndim == 1 else np.float16)
+        weight = stored.astype(np.float32)  # conda-forge's build converts half floats in software, which is slow.
         if name.endswith("q_proj.weight"):
             weight = interleave_rotary_halves(weight, config["num_attention_heads"])
         elif name.endswith("k_proj.weight"):
