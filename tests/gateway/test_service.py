@@ -98,6 +98,17 @@ def test_one_profile_leaves_and_rejoins_the_process_that_serves_all(hermes, bot,
     assert not status(hermes)["running"]
 
 
+@pytest.mark.parametrize("first", [(), ("--all",)])
+def test_stopping_all_leaves_no_gateway_however_each_was_started(hermes, bot, model, telegram, first):
+    with_bot(hermes, model, telegram, "b")
+    hermes.run("-p", "b", "gateway", "start")
+    hermes.run("gateway", "start", *first)
+    hermes.run("gateway", "stop", "--all", "--shard", "1/2")
+    assert [each["running"] for each in hermes.json("gateway", "list")] == [True, True]
+    assert "'b' has stopped" in hermes.run("gateway", "stop", "--all").stdout
+    assert [each["running"] for each in hermes.json("gateway", "list")] == [False, False]
+
+
 def test_the_service_follows_a_rename_and_goes_with_a_delete(hermes, model, telegram, systemctl):
     systemctl.write_text(SYSTEMCTL)
     bot, units = with_bot(hermes, model, telegram, "work"), hermes.home / ".config/systemd/user"

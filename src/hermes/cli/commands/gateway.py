@@ -63,6 +63,11 @@ def _stop(options: Options) -> None:
     """stop serving; a turn under way goes on at the next start"""
     service = _service(options)
     say(f"The gateway for {service.label} {'has stopped' if running.stop(service) else 'was not running'}.")
+    if options.all and not options.shard:
+        for name in profile_names(service.account):
+            if running.is_running(own := Service(service.account, name)):
+                running.stop(own)
+                say(f"The gateway for {own.label} has stopped.")
 
 
 def _restart(options: Options) -> None:
