@@ -24,6 +24,7 @@ def test_a_fresh_clone_with_a_new_home_answers_without_a_key(hermes, tmp_path):
     clone = tmp_path / "clone"
     shutil.copytree(REPOSITORY, clone, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests"))
     env = hermes.env | NETWORK | {"PYTHON": os.path.realpath(REPOSITORY / ".venv/bin/python")}
+    env |= {"PIP_CACHE_DIR": str(CACHE / "pip"), "PIP_COMPILE": "0"}  # Most of what is installed is never imported.
     done = subprocess.run(
         [clone / "scripts/run", QUESTION], env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
     )
