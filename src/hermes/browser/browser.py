@@ -21,7 +21,7 @@ from hermes.core.events import Notice
 from hermes.core.tool import Json
 from hermes.profiles.extras import find_browser
 from hermes.sandbox.levels import TEMPORARY
-from hermes.sandbox.program import Program
+from hermes.sandbox.program import GOODBYE_SECONDS, Program
 from hermes.storage.audit import audit
 from hermes.storage.files import make_folder
 from hermes.web.addresses import Blocklist, ForbiddenError
@@ -122,7 +122,7 @@ class Browser:
         program = self._program
         assert program
         self._asked += 1
-        program.goodbye_seconds = 0.5  # A worker in the middle of a request would not notice.
+        program.goodbye_seconds = GOODBYE_SECONDS  # A worker in the middle of a request would not notice.
         try:
             async with asyncio.timeout(seconds):
                 await program.send(json.dumps(request | {"id": self._asked}).encode())

@@ -20,7 +20,7 @@ from hermes.sandbox.levels import build_policy
 from hermes.sandbox.policy import Reach
 
 _LAST_WORDS_BYTES = 1500
-_GOODBYE_SECONDS = 0.5
+GOODBYE_SECONDS = 0.5
 # How this machine reaches the network and its package mirrors, without which npx and uvx cannot fetch a server.
 _NETWORK = """
     HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS
@@ -49,7 +49,7 @@ class Program:
         here = cwd if self._policy.allows(cwd, Reach.READ) else profile.home / "workspace"
         self.cwd = os.path.normpath(os.path.join(here, profile.account.expand(entry.cwd)))
         self._confinement = Confinement(profile, self._policy, emit)
-        self.goodbye_seconds = _GOODBYE_SECONDS
+        self.goodbye_seconds = GOODBYE_SECONDS
         """How long it has to end by itself once its input is closed."""
         self._last_words = b""
         self._ending = ""
@@ -95,7 +95,7 @@ class Program:
         try:
             await self._process.write(line + b"\n")
         except (OSError, HermesError):
-            await asyncio.sleep(_GOODBYE_SECONDS)  # Its exit code says more.
+            await asyncio.sleep(GOODBYE_SECONDS)  # Its exit code says more.
             self._end("it stopped reading")
 
     def explain(self) -> str:
