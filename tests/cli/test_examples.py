@@ -20,10 +20,10 @@ from support.examples import TOP, blocks, run_python
 from support.fake_telegram import USERNAME
 from support.gateway import asked, echo
 from support.original_home import State, user
+from support.ports import free_port
 from support.reader import Reader
 from support.rollouts import write_tokenizer
 from support.scripted_model import MODEL, say
-from support.servers import free_port
 
 WITH_THEIR_FEATURES = {"execute-code", "http-api", "library", "mcp", "plugins", "web"}
 

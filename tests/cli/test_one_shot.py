@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from support.command import EXECUTABLE, is_locked, wait_until
+from support.ports import free_port
 from support.scripted_model import Raw, call, chunk, error, events, say, text_of
-from support.servers import free_port
 
 
 def last_question(model):

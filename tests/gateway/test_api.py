@@ -14,7 +14,8 @@ from support.command import is_locked, wait_until
 from support.examples import blocks, run_commands, run_python
 from support.gateway import Gateway, asked, echo, history, last_words
 from support.oddly import with_odd_values
-from support.posting import add_variables, free_port, request
+from support.ports import free_port
+from support.posting import add_variables, request
 from support.scripted_model import call, chunk, error, events, say, text_of, tool_results
 
 KEY = "the-default-profiles-key"

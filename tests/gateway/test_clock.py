@@ -17,7 +17,8 @@ from support.counterparts.sms import Sms
 from support.counterparts.whatsapp import WhatsApp
 from support.fake_telegram import RefusalError
 from support.gateway import asked, echo, history, with_bot
-from support.posting import add_variables, free_port, request
+from support.ports import free_port
+from support.posting import add_variables, request
 from support.slow_reply import HALF, WHOLE, stall_halfway
 
 HOURS, YEARS = 5 * 3600, 5 * 365 * 86400

@@ -10,7 +10,8 @@ from support.command import wait_until
 from support.counterparts.feishu import Feishu
 from support.fake_feishu import BOT, RefusalError, sealed
 from support.gateway import last_words
-from support.posting import free_port, request
+from support.ports import free_port
+from support.posting import request
 from support.scripted_model import call, say
 from support.sdk_client import sdk_client
 from support.site import Reply, Site

@@ -5,7 +5,8 @@ import pytest
 from support.command import wait_until
 from support.counterparts.homeassistant import HomeAssistant, Sensor
 from support.gateway import asked, with_bot
-from support.posting import add_variables, free_port
+from support.ports import free_port
+from support.posting import add_variables
 from support.scripted_model import call, say, together
 
 TOOLS = {"ha_call_service", "ha_get_state", "ha_list_entities", "ha_list_services"}

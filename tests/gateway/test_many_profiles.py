@@ -4,7 +4,8 @@ import threading
 
 from support.command import is_locked, wait_until
 from support.gateway import Gateway, asked, echo, last_words, with_bot
-from support.posting import add_variables, free_port
+from support.ports import free_port
+from support.posting import add_variables
 from support.scripted_model import call, say, text_of, tool_results
 
 OWNER = "TELEGRAM_ALLOWED_USERS=1"

@@ -13,7 +13,7 @@ from hermes.profiles.account import current_account
 from hermes.profiles.load import load_profile
 from support.command import is_locked, wait_until
 from support.gateway import asked, echo, with_bot
-from support.posting import free_port
+from support.ports import free_port
 from support.scripted_model import call, say
 from support.servers import program
 

@@ -24,7 +24,8 @@ from support.command import wait_until
 from support.examples import blocks, run_commands
 from support.gateway import echo, history, last_words
 from support.oddly import with_odd_bytes
-from support.posting import add_variables, free_port, request
+from support.ports import free_port
+from support.posting import add_variables, request
 from support.scripted_model import Raw, ScriptedModel, call, error, say
 
 SECRET = "whsec_" + base64.b64encode(b"a secret of 22 letters").decode().rstrip("=")

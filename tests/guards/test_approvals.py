@@ -5,7 +5,8 @@ import pytest
 
 from support.command import wait_until
 from support.gateway import Gateway, asked, last_words, with_bot
-from support.posting import add_variables, free_port, request
+from support.ports import free_port
+from support.posting import add_variables, request
 from support.scripted_model import call, say, together, tool_results
 
 # Harmless wherever it runs, and still a recursive delete.

@@ -8,8 +8,8 @@ import trustme
 from hermes.core.events import Notice
 from support.agent import Agent
 from support.mcp_server import OverHttp, browser, stdio
+from support.ports import free_port
 from support.scripted_model import call, say
-from support.servers import free_port
 
 
 def test_a_stdio_server_is_confined_and_has_only_its_own_variables(hermes, model, agent, project):

@@ -8,8 +8,8 @@ from hermes.core.events import Notice
 from hermes.mcp import servers
 from support.command import is_locked, wait_until
 from support.mcp_server import stdio
+from support.ports import free_port
 from support.scripted_model import call, say, together
-from support.servers import free_port
 
 
 @pytest.mark.parametrize("status", [404, 400])

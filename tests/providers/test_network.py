@@ -18,8 +18,8 @@ from hermes.host.busy_http import BusyHttp
 from hermes.net import tls
 from hermes.net.http import Http, NetworkError
 from hermes.net.proxy import proxy_for
+from support.ports import free_port
 from support.scripted_model import Raw, ScriptedModel, say
-from support.servers import free_port
 
 
 @pytest.fixture

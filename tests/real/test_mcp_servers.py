@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from hermes.core.entries import ToolResult
+from support.ports import free_port
 from support.scripted_model import call, say
-from support.servers import CACHE, free_port, running
+from support.servers import CACHE, running
 
 pytestmark = pytest.mark.real
 TESTS = Path(__file__).parents[1]

@@ -8,8 +8,9 @@ import pytest
 from tokenizers import Tokenizer
 
 from support.examples import TOP
+from support.ports import free_port
 from support.rollouts import rows_of
-from support.servers import CACHE, answers, free_port, llama_server, running
+from support.servers import CACHE, answers, llama_server, running
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("local models"), pytest.mark.timeout(600)]
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"

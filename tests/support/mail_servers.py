@@ -17,7 +17,8 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from support.servers import free_port, program, running
+from support.ports import free_port
+from support.servers import program, running
 
 PASSWORD = 'correct"horse'
 SIZE_LIMIT = 5 << 20

@@ -12,7 +12,8 @@ import sys
 from pathlib import Path
 
 from support import fake_docker
-from support.servers import free_port, program, running
+from support.ports import free_port
+from support.servers import program, running
 
 
 class Counterpart:

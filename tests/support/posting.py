@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import json
-import socket
 from typing import NamedTuple
 
 
@@ -15,11 +14,6 @@ class Answer(NamedTuple):
     @property
     def json(self):
         return json.loads(self.body)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        return unused.getsockname()[1]
 
 
 def request(port, method, path, body=None, headers=None):

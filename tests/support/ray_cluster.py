@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-from support.servers import free_port
+from support.ports import free_port
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import pexpect
 
 from support.command import EXECUTABLE
 from support.examples import TOP
-from support.servers import free_port
+from support.ports import free_port
 
 CHAT_PROMPT = r"\x1b\[\?2004h"
 # These run the tests themselves, take many minutes, or need a container engine. Only what they name is looked up.

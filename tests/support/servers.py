@@ -3,13 +3,13 @@
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import urllib.request
 from pathlib import Path
 from types import SimpleNamespace
 
 from support.command import wait_until
+from support.ports import free_port
 
 CACHE = Path(__file__).parents[2] / ".cache"
 _PATH = os.environ.get("PATH", "")
@@ -19,12 +19,6 @@ def program(name):
     found = shutil.which(name, path=f"{_PATH}:/usr/sbin:{CACHE / name / 'bin'}")
     assert found, f"{name} is not installed: run scripts/install-counterparts"
     return found
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @contextlib.contextmanager

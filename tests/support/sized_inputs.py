@@ -9,7 +9,8 @@ import zipfile
 from support.command import wait_until
 from support.fake_telegram import FakeTelegram
 from support.gateway import Gateway, asked, with_bot
-from support.posting import add_variables, free_port, request
+from support.ports import free_port
+from support.posting import add_variables, request
 from support.scripted_model import Raw, call, chunk, events, say
 
 TAKEN = "It was taken."

@@ -11,7 +11,8 @@ import urllib.request
 from urllib.parse import quote, urlencode
 
 from support.command import wait_until
-from support.servers import CACHE, answers, free_port
+from support.ports import free_port
+from support.servers import CACHE, answers
 
 PASSWORD = "correct horse battery"
 _SECRET = "for-registration"

@@ -9,7 +9,8 @@ from hermes.platforms._homeassistant import adapter
 from hermes.platforms.markup.dialects import to_markdown
 from support.counterparts.base import Chat, Counterpart
 from support.markdown import shown_by_commonmark
-from support.posting import free_port, request
+from support.ports import free_port
+from support.posting import request
 from support.servers import CACHE, answers, running
 
 

@@ -4,7 +4,7 @@ from hermes.platforms._sms import adapter
 from hermes.platforms.markup.render import to_plain
 from support.counterparts.base import Chat, Counterpart
 from support.fake_sms import FakeTwilio, RefusalError, shown_text
-from support.posting import free_port
+from support.ports import free_port
 
 
 class Phone(Chat):

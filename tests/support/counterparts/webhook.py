@@ -11,7 +11,8 @@ from standardwebhooks import Webhook as Signer
 from hermes.platforms._webhook import adapter, github
 from support.counterparts.base import Chat, Counterpart
 from support.markdown import shown_by_html
-from support.posting import free_port, request
+from support.ports import free_port
+from support.posting import request
 
 _SECRET, _EVENT = "whsec_dGhlIHNlbmRlcidzIHNlY3JldA==", "msg_of_the_sender_"
 

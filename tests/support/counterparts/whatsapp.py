@@ -3,7 +3,7 @@ import mimetypes
 from hermes.platforms._whatsapp import adapter
 from support.counterparts.base import Chat, Counterpart
 from support.fake_whatsapp import FakeWhatsApp, RefusalError, choices, shown_text
-from support.posting import free_port
+from support.ports import free_port
 
 
 class WhatsAppChat(Chat):
