@@ -31,6 +31,8 @@ install_hermes() {
   [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && "$repository/.venv/bin/python" -c '' 2>/dev/null && return
   echo "Installing Hermes into $repository/.venv; this happens once." >&2
   make_environment "$repository/.venv"
+  # The pip that comes with Python 3.11 takes minutes to read the index. It still works, if no newer one is to be had.
+  "$repository/.venv/bin/python" -m pip install -q --disable-pip-version-check "pip>=25" &>/dev/null </dev/null || true
   "$repository/.venv/bin/python" -m pip install -q --disable-pip-version-check \
     -c "$repository/constraints.txt" -e "$repository${1:+[$1]}" >&2 </dev/null
   echo "$wanted" >"$stamp"

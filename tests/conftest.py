@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -19,6 +20,10 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 def pytest_xdist_auto_num_workers():
     """More than there are cores: tests spend a good part of their time waiting for servers and retries."""
     return (os.cpu_count() or 1) + 2
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection walks the providers' SDKs, which the test modules import.
 
 
 @pytest.fixture(autouse=True)

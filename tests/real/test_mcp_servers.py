@@ -82,7 +82,7 @@ def test_npx_starts_a_server_in_a_new_named_profile(hermes, model, project):
 
 
 def conformance(*arguments, folder):
-    env = {"PATH": os.defpath, "PYTHONPATH": str(TESTS)}
+    env = {"PATH": os.defpath, "PYTHONPATH": str(TESTS), "NODE_COMPILE_CACHE": str(CACHE / "mcp/compiled")}
     argv = [*NODE, PROGRAMS / "conformance", *arguments]
     return subprocess.run(argv, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 

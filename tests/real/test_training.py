@@ -47,7 +47,7 @@ def test_the_masked_tokens_of_a_batch_are_the_models_own_text(hermes, project, t
         }
         ask(f"{url}/register", trainer | dict.fromkeys(("wandb_group", "wandb_project", "checkpoint_dir"), "none"))
         ask(f"{url}/batch")
-        hermes.configure(server, model={"max_tokens": 60})
+        hermes.configure(server, model={"max_tokens": 16})  # One task's reply fits; the other's is cut and continued.
         summary = hermes.json(
             *("eval", "tool-calls", "--task", "timer", "--task", "no-tool-fits", "-k", "2", "--max-turns", "2"),
             *("--out", "out", "--concurrency", "1", "--atropos", url, "--tokenizer", SMOLLM),
@@ -56,13 +56,15 @@ def test_the_masked_tokens_of_a_batch_are_the_models_own_text(hermes, project, t
         )
         batch = ask(f"{url}/batch")["batch"]
     assert (summary["scored"], summary["groups"]) == (4, {"sent": 2})
+    rows = rows_of(project / "out/results.jsonl")
+    assert {row["result"]["output_tokens"] > 16 for row in rows} == {True, False}
     tokenizer = Tokenizer.from_file(str(next(hermes.home.rglob("snapshots/*/tokenizer.json"))))
     sent = [
         each
         for group in batch
         for each in zip(group["tokens"], group["masks"], group["inference_logprobs"], group["scores"], strict=True)
     ]
-    for (tokens, mask, logprobs, score), row in zip(sent, rows_of(project / "out/results.jsonl"), strict=True):
+    for (tokens, mask, logprobs, score), row in zip(sent, rows, strict=True):
         result, own = row["result"], [each for each in mask if each != -100]
         replies = [each["content"] for each in result["messages"] if each["role"] == "assistant"]
         assert (
