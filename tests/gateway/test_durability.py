@@ -85,7 +85,7 @@ def test_it_recovers_from_an_outage_a_second_poller_and_a_webhook_and_says_so(bo
     gateway.start()
     telegram.stop()
     assert "Cannot reach" in gateway.wait_for(state="retrying")["telegram"]["error"]
-    telegram.start(telegram.port)
+    telegram.start()
     assert asked(bot, "back") == "echo back"
     gateway.wait_for()
     bot.faults["getUpdates"].append(RefusalError(409, "Conflict: terminated by other getUpdates request"))

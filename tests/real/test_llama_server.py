@@ -12,7 +12,7 @@ in_each_format = pytest.mark.parametrize("mode", MODES)
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with llama_server(tmp_path_factory.mktemp("llama")) as running:
+    with llama_server(tmp_path_factory.mktemp("llama"), flash_attention="off") as running:
         yield running
 
 

@@ -35,7 +35,7 @@ def test_the_masked_tokens_of_a_batch_are_the_models_own_text(hermes, project, t
         str(port),
     ]
     with (
-        llama_server(tmp_path) as server,
+        llama_server(tmp_path, flash_attention="off") as server,
         running(argv, lambda: answers(f"{url}/info"), tmp_path / "log", env=hermes.env),
     ):
         trainer = {

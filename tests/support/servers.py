@@ -42,12 +42,16 @@ def answers(url):
 
 
 @contextlib.contextmanager
-def llama_server(folder, context=8192):
-    """SmolLM2 behind llama.cpp, with a chat template that knows tools."""
+def llama_server(folder, context=8192, flash_attention="auto"):
+    """SmolLM2 behind llama.cpp, with a chat template that knows tools.
+
+    On a CPU, flash attention reads prompts twice as fast and writes replies half as fast.
+    """
     address = f"http://127.0.0.1:{(port := free_port())}"
     argv = [program("llama-server"), "-m", CACHE / "smollm2.gguf", "--host", "127.0.0.1", "--port", str(port)]
     argv += ["--jinja", "--chat-template-file", Path(__file__).with_name("chatml_with_tools.jinja")]
     argv += ["-c", str(context), "--parallel", "1", "--temp", "0", "--cache-type-k", "f32", "--cache-type-v", "f32"]
+    argv += ["--flash-attn", flash_attention]
     argv += ["--threads", "1"]  # More would spin while they wait for cores that other tests are using.
     with running(argv, lambda: answers(f"{address}/health"), folder / "llama-server.log"):
         yield SimpleNamespace(url=f"{address}/v1")
