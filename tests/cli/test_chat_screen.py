@@ -243,12 +243,17 @@ def test_resizing_in_tmux_keeps_the_scrollback_and_one_input_area(hermes, model)
     model.script = lambda _: release.wait(30) and say("\n\n".join(f"Paragraph {number}." for number in range(40)))
     with Tmux(hermes, columns=100, rows=20) as chat:
         chat.shows("default>")
+        # Down to the foot of the window. Near its top, tmux itself moves the input line into the scrollback.
+        chat.type("!seq -f 'Line %g' 10\r")
+        chat.shows("Line 10")
+        wait_until(lambda: "Esc to stop" not in chat.text())
         chat.type("go\r")
+        wait_until(lambda: "› go" in (shown := chat.text()) and "Esc to stop" in shown)
         for columns in (40, 120, 30):
             chat.run("resize-window", "-x", str(columns))
             wait_until(lambda columns=columns: "─" * (columns - 1) + "\ndefault" in chat.text())
         release.set()
-        wait_until(lambda: "Paragraph 39.\n\ndefault>" in chat.text())
-        whole = chat.text("-S", "-")
+        whole = wait_until(lambda: "Paragraph 39.\n\ndefault>" in (shown := chat.text("-S", "-")) and shown)
         assert re.findall(r"Paragraph (\d+)", whole) == [str(number) for number in range(40)]
-        assert whole.count("default>") == 1 and "› go" in whole
+        assert re.findall(r"Line (\d+)", whole) == [str(number) for number in range(1, 11)]
+        assert whole.count("default>") == 1 and "› go" in whole and "Working" not in whole
