@@ -56,6 +56,35 @@ def test_rows_that_are_no_messages_or_not_yet(bubbles, gateway, model):
     assert "late.txt" in owner.texts()[1] and owner.asked("two") == "echo two" and len(model.steps) == 3
 
 
+@pytest.mark.parametrize("change", ["an older row arrives", "a row is deleted"])
+def test_a_change_between_two_pages_hides_no_message(bubbles, gateway, change):
+    mac, owner, query = bubbles.mac, bubbles.owner, bubbles.mac.query
+    gateway.start()
+    gateway.stop()
+
+    def like(times):
+        for _ in range(times):
+            owner.say("Liked", associatedMessageGuid="p:0/1", associatedMessageType="like")
+
+    def query_then_change(asked):
+        page = query(asked)
+        if "where" in asked:
+            mac.query = query
+            if change == "a row is deleted":
+                del mac.rows[0]
+            else:
+                owner.say("here", dateCreated=int(time.time() - 60) * 1000)
+            like(250)
+        return page
+
+    like(100)
+    if change == "a row is deleted":
+        owner.say("here")
+    mac.query = query_then_change
+    gateway.start()
+    assert "here" in wait_until(owner.texts)[0]
+
+
 def test_groups_and_the_private_api(bubbles, gateway, hermes, model):
     mac = bubbles.mac
     mac.has_private_api, group = True, Conversation(mac, bubbles.owner.address, "iMessage;+;chat123456789")

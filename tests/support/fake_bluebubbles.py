@@ -74,7 +74,7 @@ class FakeBlueBubbles(BackgroundServer):
                 private = dict.fromkeys(("private_api", "helper_connected"), self.has_private_api)
                 return {"os_version": "26.1", "server_version": "1.9.9"} | private
             case "POST", "message", "query":
-                return self._query(await request.json())
+                return self.query(await request.json())
             case "POST", "message", "text":
                 fields = await request.json()
                 return self._send(fields, shown_text(fields["message"]))
@@ -99,12 +99,12 @@ class FakeBlueBubbles(BackgroundServer):
                 return self.webhooks.pop(key)
         raise RefusalError(404, "Not found", "Database Error")
 
-    def _query(self, query):
+    def query(self, query):
         assert 1 <= query["limit"] <= 1000 and query["sort"] in ("ASC", "DESC")
         rows = [each for each in self.rows if each["dateCreated"] >= query.get("after", 0)]
         for clause in query.get("where", ()):
-            lowest = clause["args"][re.fullmatch(r"message\.ROWID > :(\w+)", clause["statement"])[1]]
-            rows = [each for each in rows if each["originalROWID"] > lowest]
+            sign, name = re.fullmatch(r"message\.ROWID (>|<=) :(\w+)", clause["statement"]).groups()
+            rows = [each for each in rows if (each["originalROWID"] > clause["args"][name]) == (sign == ">")]
         rows.sort(key=lambda each: each["dateCreated"], reverse=query["sort"] == "DESC")
         if "chats" in query.get("with", ()):  # An inner join.
             rows = [each for each in rows if each["chats"]]

@@ -1,5 +1,6 @@
 """The BlueBubbles server's REST API."""
 
+from operator import itemgetter
 from typing import Any
 from urllib.parse import quote
 
@@ -45,17 +46,27 @@ class Server:
         return max((each["originalROWID"] for each in latest), default=0)
 
     async def rows_after(self, row: int) -> list[Json]:
-        """In the order in which the Mac got them. Asked for their chats too, it would hide those that have none yet."""
-        oldest = self._link.now() - limits.CATCH_UP_SECONDS  # iCloud can bring years of history as new rows.
-        query = {
-            "where": [{"statement": "message.ROWID > :row", "args": {"row": row}}],
-            "after": int(oldest) * 1000,
-            "sort": "ASC",
-            "limit": _PAGE,
-        }
+        """In the order in which the Mac got them.
+
+        The server sorts by date, so a row that comes or goes between two pages would shift another out of both.
+        A range of rows that fills a page is therefore split, and asked for again.
+        """
         found: list[Json] = []
-        while page := await self.call("POST", "message/query", json=query | {"offset": len(found)}):
-            found += page
-            if len(page) < _PAGE:
-                break
-        return sorted(found, key=lambda each: each["originalROWID"])
+        ends: list[int | None] = [None]
+        while ends:
+            page = await self._rows_between(row, ends[-1])
+            if len(page) >= _PAGE:
+                ends.append(page[_PAGE // 2]["originalROWID"])
+            else:
+                found += page
+                row = ends.pop() or row
+        return found
+
+    async def _rows_between(self, after: int, last: int | None) -> list[Json]:
+        """A page of them. Asked for their chats too, it would hide those that have none yet."""
+        where = [{"statement": "message.ROWID > :after_row", "args": {"after_row": after}}]
+        if last is not None:
+            where.append({"statement": "message.ROWID <= :last_row", "args": {"last_row": last}})
+        oldest = self._link.now() - limits.CATCH_UP_SECONDS  # iCloud can bring years of history as new rows.
+        query = {"where": where, "after": int(oldest) * 1000, "sort": "ASC", "limit": _PAGE}
+        return sorted(await self.call("POST", "message/query", json=query) or (), key=itemgetter("originalROWID"))
