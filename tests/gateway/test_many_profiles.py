@@ -22,7 +22,8 @@ def test_each_profile_has_its_own_key_shell_zone_and_memory(hermes, model, teleg
     model.will(call("terminal", command="export MARK=set; cd /"), say("ok"))
     asked(bots["default"], "one")
     model.will(call("terminal", command=f'echo "$HERMES_PROFILE [$MARK] $PWD"; cat {secret}'), say("ok"))
-    asked(bots["b"], "two")
+    bots["b"].say("two")
+    wait_until(lambda: "ok" in bots["b"].texts())  # After a notice of what isolation has refused.
     assert f"b [] {hermes.profile_home('b')}/workspace" in tool_results(model.steps[-1].request)[0]
     assert b"of the default profile" not in model.steps[-1].body
     seen = [(each.headers["authorization"], text_of(each.request["messages"][1])[-4:-1]) for each in model.steps]
