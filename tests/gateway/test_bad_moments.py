@@ -8,7 +8,7 @@ from support.command import wait_until
 from support.counterparts.matrix import Matrix
 from support.fake_telegram import RefusalError
 from support.gateway import asked, echo, history, with_bot
-from support.relay import Relay
+from support.relay import kill_in_transit
 from support.slow_reply import HALF, WHOLE, stall_halfway
 
 
@@ -22,19 +22,9 @@ def release():
 @pytest.mark.real
 @pytest.mark.xdist_group("matrix")
 def test_a_draft_whose_id_a_kill_cut_off_still_becomes_the_reply(meet, gateway, model, monkeypatch):
-    async def copy_and_kill(relay, reader, writer):
-        def write(data, pass_on=writer.write):
-            if rb"\u258d" in data and not release.is_set():
-                gateway.kill()
-            pass_on(data)
-
-        writer.write = write
-        await copy(relay, reader, writer)
-
-    copy = Relay._copy
-    monkeypatch.setattr(Relay, "_copy", copy_and_kill)
-    chat = meet(Matrix).owner
     release = stall_halfway(model)
+    kill_in_transit(gateway, monkeypatch, lambda data: rb"\u258d" in data and not release.is_set())
+    chat = meet(Matrix).owner
     gateway.start()
     assert chat.asked("go") == HALF and gateway.process.poll() is not None
     release.set()

@@ -12,6 +12,7 @@ from support.fake_feishu import BOT, RefusalError, sealed
 from support.gateway import last_words
 from support.ports import free_port
 from support.posting import request
+from support.relay import kill_in_transit
 from support.scripted_model import call, say
 from support.sdk_client import sdk_client
 from support.site import Reply, Site
@@ -60,6 +61,17 @@ def test_a_reply_streams_in_a_card_through_a_kill_and_past_the_end_of_streaming(
     release.set()
     wait_until(lambda: chat.texts()[0] == WHOLE)
     assert len(app.sent) == 2 and not app.sent[0].content["config"]["streaming_mode"] and "edit" not in app.calls
+
+
+def test_a_card_whose_id_a_kill_cut_off_gives_way_to_the_reply(feishu, gateway, model, monkeypatch):
+    app, chat, release = feishu.app, feishu.owner, stall_halfway(model)
+    kill_in_transit(gateway, monkeypatch, lambda _: app.sent and not release.is_set())
+    gateway.start()
+    assert chat.asked("go") == HALF
+    wait_until(lambda: gateway.process.poll() is not None)
+    release.set()
+    gateway.start()
+    wait_until(lambda: chat.texts() == [WHOLE])
 
 
 @pytest.mark.parametrize("refused", ["make card", "change card"])

@@ -38,7 +38,8 @@ async def on_message(message):
     await (await thread.send("gone")).delete()
     await (await thread.send("draft")).edit(content=" ".join(earlier), suppress=True)
     reference = message.to_reference(fail_if_not_exists=False)
-    await channel.send("Allow?", view=Question(), reference=reference, suppress_embeds=True)
+    client.add_view(question := Question(timeout=None))  # The press can come before the answer to the send.
+    await channel.send("Allow?", view=question, reference=reference, suppress_embeds=True)
 
 
 client.run(token)

@@ -63,7 +63,8 @@ class Gateway:
 
     def kill_between_sends(self):
         """A kill between a send and its record repeats the message, on a platform that has no idempotency key."""
-        wait_until(lambda: not stored(self._hermes, "SELECT 1 FROM outbox WHERE body IS NOT NULL"))
+        sends = "SELECT 1 FROM outbox WHERE body IS NOT NULL UNION SELECT 1 FROM inbox WHERE draft LIKE '?%'"
+        wait_until(lambda: not stored(self._hermes, sends))
         self.kill()
 
     def stop(self):

@@ -68,3 +68,18 @@ class Relay:
                 self.bytes_carried += len(data)
                 writer.write(data)
                 await writer.drain()
+
+
+def kill_in_transit(gateway, monkeypatch, is_the_moment):
+    """Kill the gateway just before any relay passes on bytes for which `is_the_moment` holds."""
+
+    async def copy_and_kill(relay, reader, writer, copy=Relay._copy):
+        def write(data, pass_on=writer.write):
+            if is_the_moment(data):
+                gateway.kill()
+            pass_on(data)
+
+        writer.write = write
+        await copy(relay, reader, writer)
+
+    monkeypatch.setattr(Relay, "_copy", copy_and_kill)
