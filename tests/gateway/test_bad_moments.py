@@ -22,9 +22,9 @@ def release():
 @pytest.mark.real
 @pytest.mark.xdist_group("matrix")
 def test_a_draft_whose_id_a_kill_cut_off_still_becomes_the_reply(meet, gateway, model, monkeypatch):
-    release = stall_halfway(model)
     kill_in_transit(gateway, monkeypatch, lambda data: rb"\u258d" in data and not release.is_set())
     chat = meet(Matrix).owner
+    release = stall_halfway(model)
     gateway.start()
     assert chat.asked("go") == HALF and gateway.process.poll() is not None
     release.set()
