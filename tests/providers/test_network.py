@@ -14,10 +14,12 @@ import pytest
 import trustme
 
 from hermes.core.errors import HermesError
+from hermes.delivery.client import Client
 from hermes.host.busy_http import BusyHttp
 from hermes.net import tls
 from hermes.net.http import Http, NetworkError
 from hermes.net.proxy import proxy_for
+from hermes.platforms.base import PlatformError
 from support.ports import free_port
 from support.scripted_model import Raw, ScriptedModel, say
 
@@ -102,6 +104,55 @@ def test_both_transports_explain_a_failure_in_the_same_words(load, model, secure
     fails(True, "sent nothing for 0.2 seconds", model.url, silence=0.2)
     model.script = lambda request: Raw(b"moved", 307, headers=(("Location", "/elsewhere"),))
     assert post(model.url) == (307, b"moved")
+
+
+def complaint_about(profile, kind, body, answer):
+    """What a client says when a server gives this answer and hangs up. Without an answer the server only listens."""
+
+    async def serve(reader, writer):
+        with contextlib.closing(writer), contextlib.suppress(OSError, EOFError):
+            await (reader.read() if answer is None else reader.readuntil(b"question"))
+            writer.write(answer or b"")
+
+    async def post(client, url):
+        if kind is Client:
+            return await client.request(profile, "POST", url, 60, 1000, data=body)
+        async with client.stream(profile, url, {}, body) as response:
+            return await response.read(1000)
+
+    async def ask():
+        async with await asyncio.start_server(serve, "127.0.0.1") as server:
+            place, client = f"127.0.0.1:{server.sockets[0].getsockname()[1]}", kind()
+            with pytest.raises((NetworkError, PlatformError), match=place) as raised:
+                await post(client, f"http://me:secret@{place}/botsecret/send?key=it's secret")
+            await client.close()
+            return str(raised.value)
+
+    return asyncio.run(ask())
+
+
+BROKEN_ANSWERS = {
+    "none": b"",
+    "no HTTP": b"nonsense\r\n\r\n",
+    "cut": b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf",
+    "bad chunk": b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
+}
+
+
+@pytest.mark.parametrize("answer", BROKEN_ANSWERS)
+@pytest.mark.parametrize("kind", [Http, BusyHttp, Client])
+def test_a_broken_answer_is_reported_without_the_tokens_in_the_address(load, kind, answer):
+    assert "secret" not in complaint_about(load(), kind, b"question", BROKEN_ANSWERS[answer])
+
+
+@pytest.mark.parametrize("kind", [BusyHttp, Client])
+def test_a_reset_while_sending_is_reported_without_the_tokens_in_the_address(load, kind):
+    async def body():
+        yield b"ques"
+        raise ConnectionResetError
+
+    complaint = complaint_about(load(), kind, body(), None)
+    assert "request body" in complaint and "secret" not in complaint
 
 
 @pytest.mark.parametrize("scheme", ["http", "https", "socks5", "socks5h"])

@@ -10,7 +10,7 @@ from hermes.core import limits
 from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
 from hermes.net import tls
-from hermes.net.proxy import host_of, proxy_for
+from hermes.net.proxy import host_of, proxy_for, without_urls
 from hermes.platforms.base import ClosedError, PlatformError, Reply, SettingsError, Socket, TooLargeError
 
 if TYPE_CHECKING:
@@ -82,10 +82,9 @@ def _reaching(url: str) -> Iterator[None]:
     except Exception as error:
         if not isinstance(error, aiohttp.ClientError | OSError) and "socks" not in type(error).__module__:
             raise
-        # The error's own text may quote the path, where some platforms put the token.
         reason = getattr(error, "certificate_error", None) or getattr(error, "strerror", None)
         reason = reason or ("no answer in time" if isinstance(error, TimeoutError) else type(error).__name__)
-        raise PlatformError(f"Cannot reach {host_of(url)} ({reason}).") from None
+        raise PlatformError(f"Cannot reach {host_of(url)} ({without_urls(reason)}).") from None
 
 
 def _open_session(proxy: str, authorities: tuple[str, str]) -> "aiohttp.ClientSession":

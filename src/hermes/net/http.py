@@ -18,7 +18,7 @@ from hermes.core.errors import HermesError
 from hermes.core.profile import Profile
 from hermes.net import tls
 from hermes.net.connection import FAILURES, Connection, Route, port_of
-from hermes.net.proxy import host_of, proxy_for
+from hermes.net.proxy import host_of, proxy_for, without_urls
 
 Stage = Literal["forming", "connecting", "talking"]
 
@@ -170,4 +170,4 @@ def explain(error: Exception, stage: Stage, url: str, proxy: str, silence: float
         return SilenceError(f"{place} sent nothing for {silence:g} seconds.")
     if stage == "forming":  # Its own text would quote the header at fault, which may be the key.
         return NetworkError(f"The request to {place} has a character that HTTP does not allow.", passing=False)
-    return NetworkError(f"The connection to {place} broke ({str(error) or type(error).__name__}).")
+    return NetworkError(f"The connection to {place} broke ({without_urls(error) or type(error).__name__}).")

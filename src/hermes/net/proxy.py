@@ -1,5 +1,6 @@
 """Which proxy a request goes through, by the variables that curl and pip also read."""
 
+import re
 from urllib.parse import urlsplit
 
 from hermes.core.errors import HermesError
@@ -24,6 +25,11 @@ def is_loopback(url: str) -> bool:
 def host_of(url: str) -> str:
     """Host and port, without any login."""
     return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def without_urls(complaint: object) -> str:
+    """A library's error may quote the whole address, where some services put the token."""
+    return re.sub(r"://\S*", "://...", str(complaint))
 
 
 def proxy_for(profile: Profile, url: str) -> str:
