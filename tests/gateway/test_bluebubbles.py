@@ -10,6 +10,7 @@ from support.fake_bluebubbles import RefusalError
 from support.gateway import history
 from support.other_python import run_in
 from support.posting import request
+from support.slow_reply import answer_after
 
 
 @pytest.fixture
@@ -85,9 +86,19 @@ def test_a_change_between_two_pages_hides_no_message(bubbles, gateway, change):
     assert "here" in wait_until(owner.texts)[0]
 
 
+@pytest.mark.parametrize("receipts", ["true", "false"])
+def test_an_answer_that_comes_without_typing_still_marks_the_chat_read(bubbles, gateway, hermes, receipts):
+    bubbles.mac.has_private_api = True
+    bubbles.set_up(hermes, BLUEBUBBLES_SEND_READ_RECEIPTS=receipts)
+    gateway.start()
+    bubbles.owner.asked("/status")
+    assert [sign for _, sign in bubbles.mac.signs] == ["read"] * (receipts == "true")
+
+
 def test_groups_and_the_private_api(bubbles, gateway, hermes, model):
     mac = bubbles.mac
     mac.has_private_api, group = True, Conversation(mac, bubbles.owner.address, "iMessage;+;chat123456789")
+    answer_after(model, lambda: {(group.guid, "typing"), (group.guid, "read")} <= set(mac.signs))
     gateway.start()
     group.say("among ourselves")
     assert group.asked("Hermes, hello").startswith("echo hello")
@@ -96,7 +107,6 @@ def test_groups_and_the_private_api(bubbles, gateway, hermes, model):
     group.say("why?", threadOriginatorGuid=reply["guid"])
     wait_until(lambda: len(group.texts()) == 2)
     assert history(model)[-1].startswith("> echo hello") and len(model.steps) == 2
-    assert {(group.guid, "typing"), (group.guid, "read")} <= set(mac.signs)
     send = "send", "-t", "bluebubbles:chat123456789", "news"
     mac.faults.append(RefusalError(500, "Failed to send message! See attached message error code.", "iMessage Error"))
     assert "Not sent. BlueBubbles answered 500" in hermes.run(*send, code=1).stderr

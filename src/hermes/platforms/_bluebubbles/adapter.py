@@ -44,11 +44,13 @@ class BlueBubbles(Adapter):
         super().__init__(link)
         self._server = Server(link)
         self._wake_words = _wake_words(link.settings)
+        self._sends_receipts = link.settings.flag("SEND_READ_RECEIPTS", True)
         self._has_private_api = False
         self._rung = asyncio.Event()
         self._webhook: int | None = None
         self._sent: dict[tuple[str, str], float] = {}
         self._unread: set[str] = set()
+        self._without_typing: set[str] = set()
 
     async def listen(self) -> None:
         link, seconds = self.link, max(1, self.link.settings.number("POLL_SECONDS", 5))
@@ -78,6 +80,7 @@ class BlueBubbles(Adapter):
         return utf16_length(to_plain(text)) <= 4000
 
     async def send(self, to: Address, message: Outbound) -> str:
+        await self._mark_read(to.chat)  # A quick answer cuts the typing short, and a command has none.
         method = "private-api" if self._has_private_api else "apple-script"
         fields = {"chatGuid": await self._guid(to.chat), "tempGuid": message.key, "method": method}
         if message.reply_to and self._has_private_api:
@@ -99,17 +102,25 @@ class BlueBubbles(Adapter):
 
     async def typing(self, to: Address) -> None:
         """It lasts until the next message is sent."""
-        if self._has_private_api and to.chat in self._unread:
-            self._unread.remove(to.chat)
-            chat = f"chat/{quote(await self._guid(to.chat), safe='')}"
-            await self._server.call("POST", f"{chat}/typing")
-            if self.link.settings.flag("SEND_READ_RECEIPTS", True):
-                await self._server.call("POST", f"{chat}/read")
+        if to.chat in self._without_typing:
+            self._without_typing.remove(to.chat)
+            await self._show_sign(to.chat, "typing")
+        await self._mark_read(to.chat)
 
     async def close(self) -> None:
         if self._webhook is not None:
             with contextlib.suppress(PlatformError):
                 await self._server.call("DELETE", f"webhook/{self._webhook}", seconds=2)
+
+    async def _mark_read(self, chat: str) -> None:
+        if chat in self._unread and self._sends_receipts:
+            await self._show_sign(chat, "read")
+        self._unread.discard(chat)
+
+    async def _show_sign(self, chat: str, sign: str) -> None:
+        if self._has_private_api:
+            with contextlib.suppress(PlatformError):
+                await self._server.call("POST", f"chat/{quote(await self._guid(chat), safe='')}/{sign}", seconds=5)
 
     async def _open_webhook(self, opened: contextlib.AsyncExitStack) -> None:
         link, (host, port) = self.link, endpoint_of(self.link.settings, _PORT)
@@ -169,6 +180,7 @@ class BlueBubbles(Adapter):
         if await self.link.standing(message) != "stranger":
             await self.link.remember(await self._kind_key(chat), kind)
             self._unread.add(chat)
+            self._without_typing.add(chat)
             message = await self._with_quote(message, row.get("threadOriginatorGuid"))
         await self.link.accept(message)
 
