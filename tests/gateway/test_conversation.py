@@ -13,7 +13,7 @@ from support.command import is_locked, wait_until
 from support.fake_telegram import USERNAME, RefusalError
 from support.gateway import asked, echo, history, last_words, with_bot
 from support.scripted_model import call, error, say, text_of, tool_results
-from support.slow_reply import HALF, WHOLE, stall_halfway
+from support.slow_reply import HALF, WHOLE, answer_after, stall_halfway
 
 RISKY = "rm -rf victim"
 
@@ -28,9 +28,9 @@ def held(model):
 
 
 def test_a_chat_is_one_session_that_outlives_the_process_until_new(bot, gateway, model):
+    answer_after(model, lambda: bot.count("sendChatAction"))
     gateway.start()
-    assert asked(bot, "**one**") == "echo one"
-    assert bot.sent[0].fields["text"] == "echo <b>one</b>" and wait_until(lambda: bot.count("sendChatAction"))
+    assert asked(bot, "**one**") == "echo one" and bot.sent[0].fields["text"] == "echo <b>one</b>"
     gateway.stop()
     gateway.start()
     asked(bot, "two", reply_to_message={"message_id": 1, "text": "said before"})

@@ -35,6 +35,13 @@ def test_a_connection_that_falls_silent_and_an_hours_outage_end_unaided(kind, me
     def state_after(seconds):
         return skip(seconds) and gateway.platforms()[platform.platform]["state"]
 
+    def has_caught_up():
+        """A hurried timer may also end the next connection, so time goes on whenever there is none."""
+        if state_after(0) != "connected":
+            skip(1)
+            return False
+        return platform.owner.texts()[-1] == "echo meanwhile"
+
     skip(0)
     gateway.start()
     platform.owner.asked("before")
@@ -45,8 +52,7 @@ def test_a_connection_that_falls_silent_and_an_hours_outage_end_unaided(kind, me
         end = skipped[0] + 3600
         wait_until(lambda: skip(60) > end)
         assert state_after(0) == "retrying"
-    wait_until(lambda: state_after(1) == "connected")
-    wait_until(lambda: platform.owner.texts()[-1] == "echo meanwhile")
+    wait_until(has_caught_up)
 
 
 def test_descriptors_and_threads_level_off(hermes, model, telegram, gateway, tmp_path):

@@ -64,7 +64,7 @@ def test_a_frame_with_odd_fields_leaves_its_socket_open(kind, meet, servers, her
         servers(kind).run(send(socket, json.dumps(frame)))
     chat.say("last")
     wait_until(lambda: "last" in str(chat.texts()))
-    assert not socket.closed
+    assert not socket.closed and "retrying" not in gateway.output
 
 
 def test_odd_rows_from_bluebubbles_block_nothing(meet, hermes, gateway, model):

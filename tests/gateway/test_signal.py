@@ -7,6 +7,7 @@ from support.counterparts.signal import Signal
 from support.fake_signal import RefusalError, failed, styled
 from support.gateway import history
 from support.other_python import run_in
+from support.slow_reply import answer_after
 
 GROUP = "Zm9v+12345678/Jhcg=="
 
@@ -45,6 +46,7 @@ def test_styles_are_ranges_of_utf16_units():
 def test_groups(signal, gateway, hermes, model, groups):
     account, owner = signal.account, signal.owner
     signal.set_up(hermes, SIGNAL_GROUP_ALLOWED_USERS=groups)
+    answer_after(model, lambda: ("sendTyping", {"groupId": GROUP}) in account.calls)
     gateway.start()
     owner.say("among ourselves", **in_group())
     owner.say("\ufffc you too", **in_group(), **mentioning("+491709876543"))
@@ -55,7 +57,7 @@ def test_groups(signal, gateway, hermes, model, groups):
     owner.say("and this?", **in_group(), **quoting(account.number))
     wait_until(lambda: len(account.sent_to(GROUP)) == 2)
     assert history(model)[-1].startswith("> earlier") and len(model.steps) == 2
-    assert len(account.sent_to("b3RoZXI=")) == (groups == "*") and ("sendTyping", {"groupId": GROUP}) in account.calls
+    assert len(account.sent_to("b3RoZXI=")) == (groups == "*")
 
 
 def test_hidden_numbers_notes_to_self_and_what_is_no_message(signal, gateway, hermes, model):
@@ -97,8 +99,9 @@ def test_failures_to_send(signal, hermes):
 
 
 @pytest.mark.real
-def test_the_fakes_frames_and_ours_fit_the_types_made_from_signal_clis_source(signal, gateway):
+def test_the_fakes_frames_and_ours_fit_the_types_made_from_signal_clis_source(signal, gateway, model):
     account, owner = signal.account, signal.owner
+    answer_after(model, lambda: "sendTyping" in dict(account.calls))
     gateway.start()
     owner.asked("**one**", ("a.bin", b"1"))
     owner.say("\ufffc", **in_group(), **mentioning(account.number), **quoting(account.number))

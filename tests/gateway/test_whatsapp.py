@@ -13,6 +13,7 @@ from support.gateway import history
 from support.other_python import run_in
 from support.posting import request
 from support.scripted_model import call, say
+from support.slow_reply import answer_after
 
 PATH = "/whatsapp/webhook"
 
@@ -42,11 +43,12 @@ def test_only_what_meta_signed_for_this_number_counts(whatsapp, gateway, hermes,
     wait_until(lambda: len(owner.texts()) == 2)
     owner.send("reaction", {"message_id": "wamid.1", "emoji": "👍"})
     number.deliver(number.failure(owner.person, "wamid.1", 131026, "Message undeliverable"))
+    answer_after(model, lambda: number.read)
     owner.send("location", {"latitude": 1.5, "longitude": 2.5})
     wait_until(lambda: owner.texts()[2:] == ["echo My location: 1.5, 2.5"])
     log = logged(hermes)
     assert "not signed with WHATSAPP_CLOUD_APP_SECRET" in log and "131026: Message undeliverable" in log
-    assert len(model.steps) == 1 and number.read
+    assert len(model.steps) == 1
 
 
 def test_a_person_stays_the_same_with_and_without_a_number(whatsapp, gateway, hermes, model):

@@ -112,13 +112,15 @@ class Robot:
 
     async def hold(self, request):
         self.tickets.remove(request.query["ticket"])
+        self._host = request.host  # Before the handshake: a test may speak as soon as the gateway has seen that.
         await (socket := web.WebSocketResponse()).prepare(request)
-        self._socket, self._host, self.connections = socket, request.host, self.connections + 1
+        self._socket, self.connections = socket, self.connections + 1
         while self._repeats:
             await self._push("CALLBACK", TOPIC, self._repeats.pop(), self.new("frame"))
         async for each in socket:
             if (answer := each.json())["code"] == 200:
-                self.acknowledged[answer["headers"]["messageId"]] = json.loads(answer["data"])
+                with contextlib.suppress(TypeError):  # It echoes a frame that a test has spoilt.
+                    self.acknowledged[answer["headers"]["messageId"]] = json.loads(answer["data"])
         return socket
 
     def call(self, request, body):
