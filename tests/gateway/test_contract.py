@@ -119,6 +119,20 @@ def test_redelivery(chat, hermes, gateway, model):
     assert chat.texts() == ["echo first", "echo second", "echo third"] and len(model.steps) == 3
 
 
+def test_stopped_before_a_reply_is_confirmed(platform, chat, gateway):
+    """At its second try, where the platform can refuse the first."""
+    gateway.start()
+    platform.slow_down()
+    platform.answer_late(0.3)
+    chat.asked("first")
+    gateway.stop()
+    platform.answer_late(0)
+    gateway.start()
+    chat.say("second")
+    wait_until(lambda: "echo second" in chat.texts())
+    assert chat.texts() == ["echo first", "echo second"]
+
+
 def test_killed_during_a_turn(chat, gateway, model):
     is_restarted, answer = threading.Event(), model.script
     model.script = lambda request: is_restarted.wait(60) and answer(request)

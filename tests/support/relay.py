@@ -13,6 +13,8 @@ class Relay:
         self._server_port = server_port
         self._writers = set()
         self.stalls_over, self.has_stalled = math.inf, False
+        self.answer_lag = 0
+        """Seconds by which the server's bytes come late."""
         self._is_cut = False
 
     def __enter__(self):
@@ -56,12 +58,14 @@ class Relay:
             with contextlib.closing(far_writer):
                 if not self._is_cut:
                     self._writers |= {writer, far_writer}
-                    await asyncio.gather(self._copy(reader, far_writer), self._copy(far_reader, writer))
+                    await asyncio.gather(self._copy(reader, far_writer), self._copy(far_reader, writer, lags=True))
                     self._writers -= {writer, far_writer}
 
-    async def _copy(self, reader, writer):
+    async def _copy(self, reader, writer, lags=False):
         with contextlib.suppress(OSError), contextlib.closing(writer):
             while data := await reader.read(1 << 16):
+                if lags and self.answer_lag:
+                    await asyncio.sleep(self.answer_lag)
                 while len(data) > self.stalls_over:
                     self.has_stalled = True
                     await asyncio.sleep(0.02)
@@ -73,13 +77,13 @@ class Relay:
 def kill_in_transit(gateway, monkeypatch, is_the_moment):
     """Kill the gateway just before any relay passes on bytes for which `is_the_moment` holds."""
 
-    async def copy_and_kill(relay, reader, writer, copy=Relay._copy):
+    async def copy_and_kill(relay, reader, writer, lags=False, copy=Relay._copy):
         def write(data, pass_on=writer.write):
             if is_the_moment(data):
                 gateway.kill()
             pass_on(data)
 
         writer.write = write
-        await copy(relay, reader, writer)
+        await copy(relay, reader, writer, lags)
 
     monkeypatch.setattr(Relay, "_copy", copy_and_kill)

@@ -44,6 +44,7 @@ class Courier:
         self._keys: set[str] = set()
         self._tasks = Tasks(lambda error: log(self.profile, "ERROR", "Delivery to a chat has stopped.", error))
         self._nudged = asyncio.Event()
+        self._is_closing = False
         self.trouble = ""
         """Why the last try failed, unless a later one succeeded."""
 
@@ -79,20 +80,22 @@ class Courier:
         self._nudged.clear()
 
     async def close(self, grace: float) -> None:
-        """A send that is cut off will be repeated, so those under way get a moment."""
-        await self._tasks.finish(0 if self.trouble else grace)
+        """A send that is cut off will be repeated, so those under way get a moment. Pauses end at once."""
+        self._is_closing = True
+        self.nudge()
+        await self._tasks.finish(grace)
         await self._tasks.cancel()
 
     async def _empty(self, place: str) -> None:
         queue = self._queues[place]
         try:
-            while queue:
-                await self._deliver(queue[0])
+            while queue and await self._deliver(queue[0]):
                 self._keys.discard(queue.popleft().parcel.key)
         finally:
             self._keys.difference_update(each.parcel.key for each in self._queues.pop(place))
 
-    async def _deliver(self, unsent: Unsent) -> None:
+    async def _deliver(self, unsent: Unsent) -> bool:
+        """False if it is left to the next process."""
         key, place, pause = unsent.parcel.key, unsent.place, 1
         sending = _Sending(self.profile, self._store, unsent)
         while True:
@@ -102,20 +105,28 @@ class Courier:
                 self.trouble = ""
                 if unsent.parcel.file:
                     spooled(self.profile, key).unlink(missing_ok=True)
-                return None
+                return True
             except Exception as error:  # noqa: BLE001 (an adapter's bug costs this message, and no other)
                 reason = str(error) if isinstance(error, HermesError) else repr(error)
                 reason = reason.replace(place.chat, place.id) if len(place.chat) > 3 else reason
                 if not _may_pass(error):
-                    return await self._give_up(unsent, reason)
+                    await self._give_up(unsent, reason)
+                    return True
                 if pause == 1:
                     log(self.profile, "WARNING", f"A message for the {place.line} chat {place.id} waits: {reason}")
                 self.trouble = reason
                 wait = 0 if getattr(error, "retry_after", 0) else pause
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(wait):  # In Python 3.11, `wait_for` can swallow a cancellation.
-                    await self._nudged.wait()
+            if not await self._rest(wait):
+                return False
             pause = min(pause * 2, _LONGEST_PAUSE)
+
+    async def _rest(self, seconds: float) -> bool:
+        """Whether another try should follow."""
+        if not self._is_closing:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):  # In Python 3.11, `wait_for` can swallow a cancellation.
+                    await self._nudged.wait()
+        return not self._is_closing
 
     def _line_to(self, place: Place) -> Line:
         if line := self._find_line(place):

@@ -117,6 +117,10 @@ class Counterpart(ABC):
                 cut.enter_context(each.cut())
             yield
 
+    def answer_late(self, seconds):
+        for each in self._relays:
+            each.answer_lag = seconds
+
     @contextlib.contextmanager
     def stalled(self, size):
         """A connection hangs once more than `size` bytes come at once. Yields a function that says if one has."""

@@ -6,7 +6,8 @@ import contextlib
 import functools
 import hashlib
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any
 
 from hermes.core import limits
 from hermes.core.text import one_line
@@ -24,6 +25,7 @@ _FILE_BYTES = 20 * limits.MB
 _CHUNK_BYTES = 512 * 1024
 _BUTTONS = 6
 _CONNECTING_SECONDS = 5
+_PARTING_SECONDS = 3
 _IMAGES = ("image/png", "image/jpeg", "image/gif")
 _DIALECT = Dialect(
     escape=escaping(lambda sign: f"<{INVISIBLE}" if sign == "<" else f"\\{sign}"),
@@ -38,6 +40,7 @@ class WeCom(Adapter):
         super().__init__(link)
         self._listener: Connection | None = None
         self._has_connected = asyncio.Event()
+        self._sends: set[asyncio.Future[None]] = set()
         self._visiting = asyncio.Lock()
         self._latest: dict[str, str] = {}
         """For a chat, the request that its progress can be an answer to."""
@@ -45,15 +48,20 @@ class WeCom(Adapter):
         """For a chat, the stream that shows its progress. The next message there ends it."""
 
     async def listen(self) -> None:
-        async with connect(self.link, self.link.keep) as connection:
+        async with (
+            connect(self.link, self.link.keep) as connection,
+            _meanwhile(together(connection.read(self.link.keep), connection.keep_alive())) as reading,
+        ):
             self._listener = connection
             self._has_connected.set()
             try:
                 self.link.connected()
-                await together(connection.read(self.link.keep), connection.keep_alive())
+                await asyncio.shield(reading)
             finally:
                 self._listener = None
                 self._has_connected.clear()
+                if self._sends:  # They are confirmed over this socket, and one that is not will be repeated.
+                    await asyncio.wait(self._sends, timeout=_PARTING_SECONDS)
 
     async def take(self, event: Json) -> None:
         if not (inbound := inbound_of(self.link, event)) or await self.link.accept(inbound) != "accepted":
@@ -112,18 +120,29 @@ class WeCom(Adapter):
                     await self._has_connected.wait()
             if not self._listener:
                 raise PlatformError("WeCom is not connected.")
-            yield self._listener
+            self._sends.add(send := asyncio.get_running_loop().create_future())
+            try:
+                yield self._listener
+            finally:
+                self._sends.remove(send)
+                send.set_result(None)
             return
         async with self._visiting, contextlib.AsyncExitStack() as opened:
             if holder := opened.enter_context(self.link.claim_bot()):
                 raise PlatformError(f"This WeCom bot is in use by {holder}, which a second connection would throw out.")
             connection = await opened.enter_async_context(connect(self.link))
-            reading = asyncio.create_task(connection.read())
-            try:
+            async with _meanwhile(connection.read()):
                 yield connection
-            finally:
-                reading.cancel()
-                await asyncio.gather(reading, return_exceptions=True)
+
+
+@contextlib.asynccontextmanager
+async def _meanwhile(work: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.Task[None]]:
+    task = asyncio.create_task(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
 
 
 def markdown(text: Styled) -> str:
