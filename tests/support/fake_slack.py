@@ -1,5 +1,6 @@
 """Slack's Web API and Socket Mode: two tokens, one-use addresses, envelopes that are repeated, blocks and uploads."""
 
+import contextlib
 import html
 import itertools
 import json
@@ -130,9 +131,13 @@ class Bot(Account):
         for envelope in self.unacknowledged.values():
             wire.push(envelope | {"retry_attempt": 1, "retry_reason": "timeout"})
         try:
-            return await wire.serve(request, lambda frame: self.unacknowledged.pop(frame["envelope_id"], None))
+            return await wire.serve(request, self._acknowledge)
         finally:
             self.wires.remove(wire)
+
+    def _acknowledge(self, frame):
+        with contextlib.suppress(TypeError):  # It echoes an id that a test has spoilt.
+            self.unacknowledged.pop(frame["envelope_id"], None)
 
     def _offer(self, kind, payload):
         """To one socket only, the oldest. With none open it is gone: a test does not wait minutes for a retry."""
